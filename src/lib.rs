@@ -1,0 +1,1 @@
+//! POST, the phylogeny-guided association test for microbiome features.
