@@ -1,1 +1,3 @@
 //! POST, the phylogeny-guided association test for microbiome features.
+
+mod data;
