@@ -1,5 +1,22 @@
 //! The inputs of a study, as plain data in memory.
 
+mod distances;
+pub(crate) mod ids;
+pub(crate) mod limits;
+mod metadata;
+pub(crate) mod numbers;
 mod sparse;
+mod strings;
+mod table;
+mod taxonomy;
+mod tree;
 
+pub use distances::DistanceMatrix;
+pub use metadata::Metadata;
+pub(crate) use metadata::{Cells, Column, is_missing};
 pub(crate) use sparse::{SparseRow, SparseRows};
+pub(crate) use strings::Strings;
+pub use table::FeatureTable;
+pub(crate) use table::check_count;
+pub use taxonomy::Taxonomy;
+pub use tree::Tree;

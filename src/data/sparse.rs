@@ -51,6 +51,12 @@ impl<T: Copy + Default> SparseRows<T> {
         (0..self.row_count()).map(|row| self.row(row))
     }
 
+    /// Makes room for more entries, or says that memory has run out.
+    pub fn try_reserve(&mut self, entries: usize) -> Result<(), std::collections::TryReserveError> {
+        self.columns.try_reserve(entries)?;
+        self.values.try_reserve(entries)
+    }
+
     pub fn push_row(&mut self, entries: impl IntoIterator<Item = (usize, T)>) {
         for (column, value) in entries {
             self.columns.push(column as u32);

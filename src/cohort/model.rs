@@ -1,0 +1,74 @@
+//! The question that the user asks of the metadata.
+
+use serde::Serialize;
+
+use super::formula::Formula;
+use crate::error::{Error, Result};
+
+/// Which column is the outcome, what to adjust for, and which samples to use.
+///
+/// ```
+/// let model = phylopost::Model::new("disease").case("MS").covariates("age + sex").only("site", "Boston");
+/// ```
+#[derive(Clone, Debug, Serialize)]
+pub struct Model {
+    pub(crate) outcome: String,
+    pub(crate) case: Option<String>,
+    pub(crate) reference: Option<String>,
+    pub(crate) covariates: Option<String>,
+    pub(crate) subject: Option<String>,
+    pub(crate) only: Vec<(String, String)>,
+}
+
+impl Model {
+    /// A model of this metadata column. Two values make it binary, more numbers continuous, and more texts a
+    /// comparison of groups, as does `factor(column)`.
+    pub fn new(outcome: impl Into<String>) -> Self {
+        Self { outcome: outcome.into(), case: None, reference: None, covariates: None, subject: None, only: Vec::new() }
+    }
+
+    /// The outcome's level that is coded 1. Every other level is coded 0.
+    #[must_use]
+    pub fn case(self, level: impl Into<String>) -> Self {
+        Self { case: Some(level.into()), ..self }
+    }
+
+    /// The outcome's level that the others are compared with. Together with [`Self::case`], it leaves out the samples
+    /// of every third level.
+    #[must_use]
+    pub fn reference(self, level: impl Into<String>) -> Self {
+        Self { reference: Some(level.into()), ..self }
+    }
+
+    /// The covariates, as the right-hand side of an R formula, such as `age * sex + factor(batch)`.
+    #[must_use]
+    pub fn covariates(self, formula: impl Into<String>) -> Self {
+        Self { covariates: Some(formula.into()), ..self }
+    }
+
+    /// The column that says which samples come from the same subject.
+    #[must_use]
+    pub fn subject(self, column: impl Into<String>) -> Self {
+        Self { subject: Some(column.into()), ..self }
+    }
+
+    /// Keeps the samples with this value in this column. Values given for one column are alternatives, and a sample
+    /// must match every column that is named.
+    #[must_use]
+    pub fn only(mut self, column: impl Into<String>, value: impl Into<String>) -> Self {
+        self.only.push((column.into(), value.into()));
+        self
+    }
+
+    /// Finds the mistakes that need no data to be seen, such as a formula that does not parse.
+    pub fn check(&self) -> Result<()> {
+        self.formula().map(drop)
+    }
+
+    pub(super) fn formula(&self) -> Result<Formula> {
+        if self.case.is_some() && self.case == self.reference {
+            return Err(Error::Option("the case and the reference are the same level".into()));
+        }
+        Formula::parse(self.covariates.as_deref().unwrap_or_default())
+    }
+}

@@ -1,0 +1,90 @@
+//! Dropping samples, with a record of which and why.
+
+use super::account::DroppedSamples;
+use super::variable::same_value;
+use crate::data::{Column, Metadata};
+use crate::error::{Result, quoted, refuse, some_of};
+
+/// The samples still in play.
+pub(super) struct Selection<'a> {
+    table_ids: &'a [String],
+    metadata: &'a Metadata,
+    /// Each sample's column in the table and row in the metadata.
+    pub kept: Vec<(usize, usize)>,
+    pub dropped: Vec<DroppedSamples>,
+}
+
+impl<'a> Selection<'a> {
+    /// The samples that are in both files, in the table's order.
+    pub fn join(table_ids: &'a [String], metadata: &'a Metadata) -> Self {
+        let mut selection = Self { table_ids, metadata, kept: Vec::new(), dropped: Vec::new() };
+        let (mut is_in_table, mut unknown) = (vec![false; metadata.sample_ids().len()], Vec::new());
+        for (sample, id) in table_ids.iter().enumerate() {
+            if let Some(row) = metadata.row_of(id) {
+                selection.kept.push((sample, row));
+                is_in_table[row] = true;
+            } else {
+                unknown.push(id.clone());
+            }
+        }
+        selection.record("not in the metadata".into(), unknown);
+        let absent = metadata.sample_ids().iter().zip(is_in_table).filter(|(_, is_in_table)| !is_in_table);
+        selection.record("in the metadata but not in the table".into(), absent.map(|(id, _)| id.clone()).collect());
+        selection
+    }
+
+    /// Applies `(column, value)` conditions: any of the values, in each of the columns.
+    pub fn keep_only(&mut self, conditions: &[(String, String)]) -> Result<()> {
+        for (index, (name, _)) in conditions.iter().enumerate() {
+            if conditions[..index].iter().all(|(earlier, _)| earlier != name) {
+                let values = conditions.iter().filter(|(other, _)| other == name).map(|(_, value)| value.as_str());
+                self.keep_values(self.metadata.column(name)?, &values.collect::<Vec<_>>())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the samples that have one of `values`, each of which must occur in the column.
+    pub fn keep_values(&mut self, column: &Column, values: &[&str]) -> Result<()> {
+        let cells = || (0..column.len()).map(|row| column.text(row));
+        if let Some(value) = values.iter().find(|value| !cells().any(|cell| same_value(&cell, value))) {
+            let mut levels: Vec<_> = cells().filter(|cell| !cell.is_empty()).collect();
+            levels.sort_unstable();
+            levels.dedup();
+            refuse!(
+                "no sample has {} in column {}, which holds {}",
+                quoted(value),
+                quoted(&column.name),
+                some_of(levels, 10)
+            );
+        }
+        // 1.1 and 1.10 are one number but may be two labels, so a value that occurs as typed matches only itself.
+        let is_exact: Vec<bool> = values.iter().map(|value| cells().any(|cell| cell == *value)).collect();
+        self.drop_if(format!("whose {} is not {}", column.name, values.join(" or ")), |_, row| {
+            let cell = column.text(row);
+            !values.iter().zip(&is_exact).any(|(value, exact)| cell == *value || !exact && same_value(&cell, value))
+        });
+        Ok(())
+    }
+
+    pub fn drop_shallow(&mut self, depths: &[f64], min_depth: f64) {
+        self.drop_if("with no reads".into(), |sample, _| depths[sample] <= 0.0);
+        self.drop_if(format!("with fewer than {min_depth} reads"), |sample, _| depths[sample] < min_depth);
+    }
+
+    pub fn drop_missing(&mut self, column: &Column) {
+        self.drop_if(format!("with a missing {}", column.name), |_, row| column.is_missing(row));
+    }
+
+    fn drop_if(&mut self, reason: String, applies: impl Fn(usize, usize) -> bool) {
+        let gone = self.kept.extract_if(.., |&mut (sample, row)| applies(sample, row));
+        let ids = gone.map(|(sample, _)| self.table_ids[sample].clone()).collect();
+        self.record(reason, ids);
+    }
+
+    fn record(&mut self, reason: String, ids: Vec<String>) {
+        if !ids.is_empty() {
+            self.dropped.push(DroppedSamples { reason, ids });
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! A metadata column over the kept samples, as numbers or as levels.
+
+use std::borrow::Cow;
+
+use crate::data::ids::{IdMap, check_decoded};
+use crate::data::numbers::{Notation, finite, is_formatted_number, not_a_number};
+use crate::data::{Cells, Column, Metadata};
+use crate::error::{Result, quoted, refuse, some_of};
+
+/// The kept samples, as rows of the metadata. None has a missing value in a column that the model uses.
+#[derive(Clone, Copy)]
+pub(super) struct Samples<'a> {
+    pub metadata: &'a Metadata,
+    pub rows: &'a [usize],
+}
+
+pub(super) enum Values {
+    Numbers(Vec<f64>),
+    Levels(Factor),
+}
+
+/// Levels that all occur, the reference first, and each sample's position among them.
+pub(super) struct Factor {
+    pub levels: Vec<String>,
+    pub codes: Vec<u32>,
+}
+
+impl Samples<'_> {
+    /// Numbers if most cells are numbers, when the others are typos; levels otherwise.
+    pub fn values(self, column: &Column) -> Result<Values> {
+        let is_numeric = match &column.cells {
+            Cells::Numbers(_) | Cells::Numeric(_) => true,
+            Cells::Categorical(..) => return self.labels(column).map(Values::Levels),
+            Cells::Text(cells) => {
+                let is_number = |cell: &&str| finite(cell).is_some() || is_formatted_number(cell);
+                2 * self.rows.iter().map(|&row| cells.get(row)).filter(is_number).count() > self.rows.len()
+            }
+        };
+        if is_numeric {
+            return self.numbers(column).map(Values::Numbers);
+        }
+        let factor = self.labels(column)?;
+        let mut spellings = IdMap::default();
+        for level in &factor.levels {
+            if let Some(other) = spellings.insert(level.to_lowercase(), level) {
+                let (name, other, level) = (quoted(&column.name), quoted(other), quoted(level));
+                refuse!(
+                    "column {name} has both {other} and {level}; spell them alike, or write factor({}) if they differ",
+                    column.name
+                );
+            }
+        }
+        Ok(Values::Levels(factor))
+    }
+
+    pub fn numbers(self, column: &Column) -> Result<Vec<f64>> {
+        let mut notation = Notation::default();
+        let numbers = self.rows.iter().map(|&row| {
+            let number = match &column.cells {
+                Cells::Numbers(values) => Some(values[row]).filter(|value| value.is_finite()),
+                _ => notation.parse(&column.text(row), || self.place(column, row)),
+            };
+            let Some(number) = number else {
+                refuse!(
+                    "{}: {}; correct it, leave it blank if it is missing, or write factor({}) if the column holds \
+                     categories",
+                    self.place(column, row),
+                    not_a_number(&column.text(row)),
+                    column.name
+                );
+            };
+            Ok(number)
+        });
+        let numbers = numbers.collect::<Result<_>>()?;
+        notation.check().map(|()| numbers)
+    }
+
+    /// Each distinct text as a level: in the declared order, then numbers by size, then texts alphabetically.
+    pub fn labels(self, column: &Column) -> Result<Factor> {
+        let mut seen: IdMap<Cow<'_, str>, u32> = IdMap::default();
+        let mut codes = Vec::with_capacity(self.rows.len());
+        for &row in self.rows {
+            let (cell, next) = (column.text(row), seen.len() as u32);
+            check_decoded(&cell).map_err(|error| error.at(self.place(column, row)))?;
+            codes.push(*seen.entry(cell).or_insert(next));
+        }
+        let declared = if let Cells::Categorical(_, levels) = &column.cells { levels.as_slice() } else { &[] };
+        let declared: IdMap<&str, usize> = declared.iter().map(String::as_str).zip(0..).collect();
+        let keyed = seen.into_iter().map(|(level, code)| {
+            let rank = declared.get(&*level).copied().unwrap_or(usize::MAX);
+            (rank, finite(&level).unwrap_or(f64::INFINITY), (level.to_lowercase(), level), code)
+        });
+        let mut sorted: Vec<_> = keyed.collect();
+        sorted.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then_with(|| a.2.cmp(&b.2)));
+        let mut position = vec![0; sorted.len()];
+        sorted.iter().zip(0..).for_each(|(level, index)| position[level.3 as usize] = index);
+        codes.iter_mut().for_each(|code| *code = position[*code as usize]);
+        Ok(Factor { levels: sorted.into_iter().map(|level| level.2.1.into_owned()).collect(), codes })
+    }
+
+    /// The cell of the `index`th kept sample, for a message.
+    pub fn place_of(self, column: &Column, index: usize) -> String {
+        self.place(column, self.rows[index])
+    }
+
+    fn place(self, column: &Column, row: usize) -> String {
+        format!("metadata column {}, sample {}", quoted(&column.name), quoted(&self.metadata.sample_ids()[row]))
+    }
+}
+
+impl Factor {
+    /// Each distinct number as a level, ascending, so that `1` and `1.0` are one level.
+    pub fn of_numbers(numbers: &[f64]) -> Self {
+        let mut distinct = numbers.to_vec();
+        distinct.sort_by(f64::total_cmp);
+        distinct.dedup();
+        let codes = numbers.iter().map(|number| distinct.partition_point(|level| level < number) as u32).collect();
+        Self { levels: distinct.iter().map(f64::to_string).collect(), codes }
+    }
+
+    /// The code of the level that the user named. `column` is for the message.
+    pub fn code_of(&self, level: &str, column: &str) -> Result<u32> {
+        let exact = self.levels.iter().position(|other| other == level);
+        match exact.or_else(|| self.levels.iter().position(|other| same_value(other, level))) {
+            Some(code) => Ok(code as u32),
+            None => refuse!(
+                "no kept sample has {} in column {}; its levels are {}",
+                quoted(level),
+                quoted(column),
+                some_of(&self.levels, 10)
+            ),
+        }
+    }
+
+    /// Moves a level to the front.
+    pub fn set_reference(&mut self, reference: u32) {
+        self.levels[..=reference as usize].rotate_right(1);
+        for code in &mut self.codes {
+            *code = if *code == reference { 0 } else { *code + u32::from(*code < reference) };
+        }
+    }
+
+    pub fn sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![0; self.levels.len()];
+        self.codes.iter().for_each(|&code| sizes[code as usize] += 1);
+        sizes
+    }
+}
+
+/// Whether a cell holds what the user typed: the same text, or the same number.
+pub(super) fn same_value(cell: &str, typed: &str) -> bool {
+    cell == typed || finite(typed).is_some_and(|number| finite(cell) == Some(number))
+}

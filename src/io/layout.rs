@@ -1,0 +1,85 @@
+//! Telling the delimiter and the header from a file's first lines.
+
+use super::cells::Cells;
+use super::headings::Heading;
+use super::lines::Line;
+
+/// The delimiter on which the most lines agree in width. A tab wins whenever it splits the typical line.
+pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {
+    let agreement = |delimiter: u8| {
+        let width = |line: &Line| Cells::new(&line.bytes, delimiter).count();
+        let widths: Vec<(usize, bool)> =
+            lines.iter().filter(|line| !line.is_blank()).map(|line| (width(line), line.is_comment())).collect();
+        let typical = typical(widths.iter().copied());
+        // R leaves its header one cell short.
+        widths.iter().filter(|&&(width, _)| width >= 2 && (width == typical || width + 1 == typical)).count()
+    };
+    if agreement(b'\t') > 0 {
+        return Some(b'\t');
+    }
+    // The last of equals wins: a file with semicolons may have a decimal comma on every line.
+    let scored = [b' ', b',', b';'].map(|delimiter| (agreement(delimiter), delimiter));
+    scored.into_iter().filter(|&(lines, _)| lines > 0).max_by_key(|&(lines, _)| lines).map(|(_, delimiter)| delimiter)
+}
+
+/// The most common of `(value, is_comment)`, and the last of equals, as titles come first. Comments count only if
+/// there is nothing else.
+fn typical(values: impl Iterator<Item = (usize, bool)> + Clone) -> usize {
+    let has_rows = values.clone().any(|(_, is_comment)| !is_comment);
+    let values: Vec<usize> = values.filter(|&(_, is_comment)| is_comment != has_rows).map(|(value, _)| value).collect();
+    values.iter().copied().max_by_key(|value| values.iter().filter(|&other| other == value).count()).unwrap_or(0)
+}
+
+/// What matters about a line for finding the header.
+struct Shape {
+    /// Cells that hold something.
+    filled: usize,
+    /// Cells up to the last that holds something.
+    reach: usize,
+    first: Heading,
+    is_comment: bool,
+}
+
+/// Where the header is among some lines.
+pub(super) struct Header {
+    pub index: usize,
+    /// Whether it lacks a cell above the ids, as R's `write.table` leaves it.
+    pub is_one_short: bool,
+}
+
+/// Finds the header among non-blank `lines`, below any titles and comments.
+pub(super) fn header(lines: &[Line], delimiter: u8) -> Option<Header> {
+    let shapes: Vec<Shape> = lines.iter().map(|line| shape(line, delimiter)).collect();
+    let filled = typical(shapes.iter().map(|shape| (shape.filled, shape.is_comment)));
+    let is_wide = |index: &usize| {
+        let is_set_apart = lines.get(index + 1).is_some_and(|next| next.number > lines[*index].number + 1);
+        let shape = &shapes[*index];
+        shape.filled >= filled || shape.filled + 1 == filled && (shape.first == Heading::Blank || !is_set_apart)
+    };
+    let first_row = (0..lines.len()).filter(is_wide).find(|&index| !shapes[index].is_comment);
+    // One line further, in case a row of group names stands above the column names.
+    let mut nearby = 0..first_row.map_or(lines.len(), |row| lines.len().min(row + 2));
+    let named = nearby.find(|index| shapes[*index].first.is_id() && (is_wide(index) || shapes[*index].reach > 2));
+    // A heading such as #NAME, where a comment would have a space.
+    let marked = || {
+        let is_marked = |&index: &usize| {
+            shapes[index].is_comment && shapes[index].filled >= filled && !lines[index].bytes.starts_with(b"# ")
+        };
+        first_row?.checked_sub(1).filter(is_marked)
+    };
+    let index = named.or_else(marked).or(first_row)?;
+
+    let rows = shapes[index + 1..].iter().filter(|shape| !shape.is_comment);
+    let longer = rows.clone().filter(|row| row.reach == shapes[index].reach + 1).count();
+    let could_be_r = shapes[index].first != Heading::Blank && !shapes[index].is_comment;
+    let is_one_short = could_be_r && 2 * longer > rows.count();
+    Some(Header { index, is_one_short })
+}
+
+fn shape(line: &Line, delimiter: u8) -> Shape {
+    let cells = Cells::new(&line.bytes, delimiter);
+    let first = Heading::of(&cells.clone().next().unwrap_or_default());
+    let filled = cells.enumerate().filter(|(_, cell)| !cell.is_empty());
+    let (filled, reach) = filled.fold((0, 0), |(filled, _), (index, _)| (filled + 1, index + 1));
+    Shape { filled, reach, first, is_comment: line.is_comment() }
+}

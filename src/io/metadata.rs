@@ -1,0 +1,59 @@
+//! Sample metadata, QIIME's mapping files among it.
+
+use super::headings::Heading;
+use super::lines::Line;
+use super::sheet::{RowIds, Sheet};
+use crate::data::ids::first_duplicate;
+use crate::data::{Cells, Column, Metadata, Strings, is_missing, limits};
+use crate::error::{Result, quoted, refuse};
+
+pub(super) fn is_types_row(line: &Line) -> bool {
+    line.is_comment() && line.bytes.iter().skip_while(|&&byte| byte != b'#').take(9).eq(b"#q2:types")
+}
+
+pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
+    limits::METADATA_COLUMNS.check(sheet.header.len())?;
+    let mut columns = vec![Strings::default(); sheet.header.len()];
+    let (mut types, mut lines, mut line) = (Vec::new(), Vec::new(), Line::default());
+    while sheet.read_held_row(&mut line)? {
+        if is_types_row(&line) {
+            types = sheet.cells(&line).take(columns.len()).map(|cell| cell.to_lowercase()).collect();
+        } else if !line.is_comment() {
+            columns.iter_mut().zip(sheet.full_row(&line)?).for_each(|(column, cell)| column.push(&cell));
+            lines.push(line.number);
+            // A cell costs eight bytes beside its text, however short it is.
+            limits::HELD_BYTES.check(8 * lines.len() * columns.len())?;
+        }
+    }
+
+    let id_column = id_column(&sheet.headings(), &columns[0]);
+    let mut ids = RowIds::default();
+    columns[id_column].iter().zip(lines).try_for_each(|(id, line)| ids.push(id, line))?;
+    let mut metadata = Metadata::new(ids.finish()?)?;
+    for (index, (name, cells)) in sheet.header.into_iter().zip(columns).enumerate() {
+        if index == id_column || name.is_empty() {
+            continue;
+        }
+        let cells = cells.iter().map(|cell| if is_missing(cell) { "" } else { cell }).collect();
+        let cells = match types.get(index).filter(|_| index > 0).map_or("", String::as_str) {
+            "" => Cells::Text(cells),
+            "numeric" => Cells::Numeric(cells),
+            "categorical" => Cells::Categorical(cells, Vec::new()),
+            other => {
+                refuse!("#q2:types calls column {} {}; write categorical or numeric", quoted(&name), quoted(other))
+            }
+        };
+        metadata = metadata.with_column(Column { name, cells })?;
+    }
+    Ok(metadata)
+}
+
+/// The first column, unless it cannot be the ids and another is headed as if it were.
+fn id_column(headings: &[Heading], first: &Strings) -> usize {
+    let is_numbers = || first.iter().all(|cell| is_missing(cell) || crate::data::numbers::finite(cell).is_some());
+    if headings[0].is_id() || !is_numbers() && first_duplicate(first.iter()).is_none() {
+        return 0;
+    }
+    let headed = |wanted: Heading| headings.iter().position(|&heading| heading == wanted);
+    headed(Heading::SampleId).or_else(|| headed(Heading::Id).filter(|_| headings[0] != Heading::Blank)).unwrap_or(0)
+}

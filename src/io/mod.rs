@@ -1,0 +1,103 @@
+//! Reading files: one module for each format, told apart by content.
+
+mod biom_hdf5;
+mod biom_json;
+mod cells;
+mod counts;
+mod distances;
+mod headings;
+mod inspect;
+mod layout;
+mod lines;
+mod metadata;
+mod metaphlan;
+mod mothur;
+mod newick;
+mod nexus;
+mod sheet;
+mod source;
+mod table;
+mod taxonomy;
+mod workbook;
+
+use std::path::Path;
+
+pub use inspect::{Contents, FileKind, inspect};
+use source::Content;
+pub use table::TableOptions;
+
+use crate::data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
+use crate::error::{Result, refuse};
+
+impl FeatureTable {
+    /// Reads delimited text, xlsx, BIOM 1 or 2, a `.qza`, a mothur `.shared` file or a MetaPhlAn table, gzipped or not.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_with(path, &TableOptions::default())
+    }
+
+    /// Reads a table, choosing among the ranks or labels that the file holds.
+    pub fn read_with(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
+        source::read_file(path.as_ref(), |content| Ok(table::read(content, options)?.table))
+    }
+
+    /// Reads the bytes of a file in any form that [`Self::read`] takes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        source::read_bytes(bytes, |content| Ok(table::read(content, &TableOptions::default())?.table))
+    }
+}
+
+impl Metadata {
+    /// Reads delimited text, xlsx or a QIIME mapping file, with a row for each sample.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        source::read_file(path.as_ref(), |content| metadata::read(content.into_sheet("sample metadata")?))
+    }
+
+    /// Reads the bytes of a file in any form that [`Self::read`] takes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        source::read_bytes(bytes, |content| metadata::read(content.into_sheet("sample metadata")?))
+    }
+}
+
+impl Taxonomy {
+    /// Reads QIIME 2's TSV or `.qza`, mothur's `.cons.taxonomy`, or a table with a column for each rank.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        source::read_file(path.as_ref(), |content| taxonomy::read(content.into_sheet("a taxonomy")?))
+    }
+}
+
+impl DistanceMatrix {
+    /// Reads a square matrix, in delimited text or xlsx, with ids along both sides.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        source::read_file(path.as_ref(), |content| distances::read(content.into_sheet("a distance matrix")?))
+    }
+}
+
+impl Tree {
+    /// Reads Newick, NEXUS or a `.qza`, gzipped or not.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        source::read_file(path.as_ref(), read_tree)
+    }
+
+    /// Reads the bytes of a file in any form that [`Self::read`] takes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        source::read_bytes(bytes, read_tree)
+    }
+
+    /// Parses one tree in Newick form. Underscores in labels stay underscores.
+    pub fn from_newick(text: &str) -> Result<Self> {
+        newick::parse(text)
+    }
+
+    /// The tree in Newick form, with every digit of its branch lengths.
+    pub fn to_newick(&self) -> String {
+        newick::write(self)
+    }
+}
+
+fn read_tree(content: Content<'_>) -> Result<Tree> {
+    match content {
+        Content::Newick(text) => newick::parse(&String::from_utf8_lossy(&source::hold(text)?)),
+        Content::Nexus(text) => nexus::parse(&String::from_utf8_lossy(&source::hold(text)?)),
+        other => refuse!("this looks like {}, not a tree in Newick or NEXUS form", other.description()),
+    }
+}
