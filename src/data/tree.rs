@@ -23,9 +23,10 @@ impl Tree {
     /// Nodes come in preorder with the root first, and `tip_names` in the order of their nodes. A missing length is
     /// NaN or 0.
     pub(crate) fn from_preorder(parents: Vec<u32>, lengths: Vec<f64>, tip_names: Vec<String>) -> Result<Self> {
-        Self::from_arrays(parents, lengths, tip_names.iter().collect())
+        Self::from_arrays(parents, lengths, tip_names.iter().collect())?.with_unique_tips()
     }
 
+    /// Checks all but the names: a tree whose tips share a name can be described, though not tested on.
     pub(crate) fn from_arrays(parents: Vec<u32>, mut lengths: Vec<f64>, tip_names: Strings) -> Result<Self> {
         limits::NODES.check(parents.len())?;
         if parents.first() != Some(&0) || lengths.len() != parents.len() || !is_preorder(&parents) {
@@ -37,11 +38,14 @@ impl Tree {
         if tip_nodes.len() != tip_names.len() {
             refuse!("the tree has {} tips but {} tip names", tip_nodes.len(), tip_names.len());
         }
-        check_ids("tip", tip_names.iter())?;
         lengths[0] = 0.0;
         check_lengths(&lengths)?;
         lengths.iter_mut().filter(|length| length.is_nan()).for_each(|length| *length = 0.0);
         Ok(Self { parents, lengths, tip_nodes, tip_names })
+    }
+
+    pub(crate) fn with_unique_tips(self) -> Result<Self> {
+        check_ids("tip", self.tip_names.iter()).map(|()| self)
     }
 
     /// Each node's parent. Nodes are in preorder, and the root, node 0, is its own parent.

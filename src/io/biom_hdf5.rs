@@ -19,19 +19,20 @@ pub(super) fn parse(bytes: Vec<u8>) -> Result<FeatureTable> {
     let ids = |path: &str| dataset(&file, path, limits::IDS).and_then(|ids| strings(&ids));
     let (feature_ids, sample_ids) = (ids("observation/ids")?, ids("sample/ids")?);
 
-    let matrix = |name: &str| numbers(&dataset(&file, &format!("observation/matrix/{name}"), limits::ENTRIES)?);
-    let (starts, columns, values) = (matrix("indptr")?, matrix("indices")?, matrix("data")?);
-    let is_consistent = starts.len() == feature_ids.len() + 1
+    // Of the two copies of the matrix, this is the one that biom-format reads. The other can be stale.
+    let matrix = |name: &str| numbers(&dataset(&file, &format!("sample/matrix/{name}"), limits::ENTRIES)?);
+    let (starts, features, values) = (matrix("indptr")?, matrix("indices")?, matrix("data")?);
+    let is_consistent = starts.len() == sample_ids.len() + 1
         && starts.is_sorted()
-        && (starts[0], starts[feature_ids.len()]) == (0.0, values.len() as f64)
-        && columns.len() == values.len()
-        && columns.iter().all(|&column| column >= 0.0);
+        && (starts[0], starts[sample_ids.len()]) == (0.0, values.len() as f64)
+        && features.len() == values.len()
+        && features.iter().all(|&feature| feature >= 0.0);
     if !is_consistent {
         return Err(damaged("its sparse matrix does not fit its ids"));
     }
     let spans = starts.windows(2).map(|span| span[0] as usize..span[1] as usize).enumerate();
-    let entries = spans.flat_map(|(row, span)| span.map(move |entry| (row, entry)));
-    let entries = entries.map(|(row, entry)| (row, columns[entry] as usize, values[entry]));
+    let entries = spans.flat_map(|(sample, span)| span.map(move |entry| (sample, entry)));
+    let entries = entries.map(|(sample, entry)| (features[entry] as usize, sample, values[entry]));
     let table = FeatureTable::from_triplets(feature_ids, sample_ids, entries)?;
     let lineages = lineages(&file, table.feature_ids().len())?;
     with_lineages(table, lineages)

@@ -52,6 +52,7 @@ pub enum Contents {
         tips: usize,
         total_branch_length: f64,
         first_tips: Vec<String>,
+        notes: Vec<String>,
     },
     Metadata {
         samples: usize,
@@ -73,7 +74,9 @@ pub fn inspect(path: impl AsRef<Path>, kind: Option<FileKind>, options: &TableOp
         (Some(FileKind::Tree), _) | (None, Content::Newick(_) | Content::Nexus(_)) => {
             let tree = read_tree(content)?;
             let first_tips = (0..tree.tip_count().min(SHOWN)).map(|tip| tree.tip_name(tip).to_owned()).collect();
-            Ok(Contents::Tree { tips: tree.tip_count(), total_branch_length: tree.total_branch_length(), first_tips })
+            let (tips, total_branch_length) = (tree.tip_count(), tree.total_branch_length());
+            let notes = Vec::from_iter(tree.with_unique_tips().err().map(|error| format!("Not usable: {error}.")));
+            Ok(Contents::Tree { tips, total_branch_length, first_tips, notes })
         }
         (Some(FileKind::Table), _) | (None, Content::Hdf5(_) | Content::Json(_)) => {
             table::read(content, options).map(table_contents)

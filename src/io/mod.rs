@@ -75,17 +75,17 @@ impl DistanceMatrix {
 impl Tree {
     /// Reads Newick, NEXUS or a `.qza`, gzipped or not.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        source::read_file(path.as_ref(), read_tree)
+        source::read_file(path.as_ref(), |content| read_tree(content)?.with_unique_tips())
     }
 
     /// Reads the bytes of a file in any form that [`Self::read`] takes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        source::read_bytes(bytes, read_tree)
+        source::read_bytes(bytes, |content| read_tree(content)?.with_unique_tips())
     }
 
     /// Parses one tree in Newick form. Underscores in labels stay underscores.
     pub fn from_newick(text: &str) -> Result<Self> {
-        newick::parse(text)
+        newick::parse(text)?.with_unique_tips()
     }
 
     /// The tree in Newick form, with every digit of its branch lengths.
