@@ -8,6 +8,8 @@ mod logistic;
 mod model;
 mod outcome;
 mod selection;
+#[cfg(test)]
+mod tests;
 mod variable;
 
 use nalgebra::DMatrix;

@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn quotes_are_read_as_spreadsheets_r_and_mothur_write_them() {
         assert_eq!(split(r#" a , "b,""c""" ,"",d"#, b','), ["a", r#"b,"c""#, "", "d"]);
-        assert_eq!(split(r#""5\" pot"   1 "x y""#, b' '), [r#"5" pot"#, "1", "x y"]);
+        assert_eq!(split(r#""a \"b\""   1 "x y""#, b' '), [r#"a "b""#, "1", "x y"]);
         assert_eq!(split("\"Bacteria\"(100);\t5\" pot\t", b'\t'), ["\"Bacteria\"(100);", "5\" pot", ""]);
     }
 

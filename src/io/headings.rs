@@ -26,7 +26,7 @@ impl Heading {
         match word.as_str() {
             "" => Self::Blank,
             "sampleid" | "samplename" | "sample" | "samples" => Self::SampleId,
-            "featureid" | "feature" | "otuid" | "otu" | "asvid" | "asv" | "cladename" => Self::FeatureId,
+            "featureid" | "feature" | "otuid" | "otu" | "asvid" | "asv" | "taxa" | "cladename" => Self::FeatureId,
             "id" => Self::Id,
             "taxonomy" | "taxon" | "lineage" | "consensuslineage" => Self::Lineage,
             "domain" | "superkingdom" | "kingdom" | "phylum" | "class" | "order" | "family" | "genus" | "species" => {

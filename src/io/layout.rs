@@ -36,6 +36,7 @@ struct Shape {
     filled: usize,
     /// Cells up to the last that holds something.
     reach: usize,
+    width: usize,
     first: Heading,
     is_comment: bool,
 }
@@ -69,17 +70,31 @@ pub(super) fn header(lines: &[Line], delimiter: u8) -> Option<Header> {
     };
     let index = named.or_else(marked).or(first_row)?;
 
-    let rows = shapes[index + 1..].iter().filter(|shape| !shape.is_comment);
-    let longer = rows.clone().filter(|row| row.reach == shapes[index].reach + 1).count();
-    let could_be_r = shapes[index].first != Heading::Blank && !shapes[index].is_comment;
-    let is_one_short = could_be_r && 2 * longer > rows.count();
-    Some(Header { index, is_one_short })
+    Some(Header { index, is_one_short: is_one_short(&lines[index..], &shapes[index..], delimiter) })
+}
+
+/// Whether the first of `lines` is R's header, not one that has lost its last heading.
+fn is_one_short(lines: &[Line], shapes: &[Shape], delimiter: u8) -> bool {
+    let header = &shapes[0];
+    let rows = lines.iter().zip(shapes).skip(1).filter(|(_, shape)| !shape.is_comment);
+    let is_longer = |(_, row): &(&Line, &Shape)| row.reach == header.reach + 1 && row.width == header.width + 1;
+    // A heading such as sample_id belongs above the first column, unless R's row names stand before the ids.
+    let starts_with_row_name = |(line, _): (&Line, &Shape)| {
+        let mut cells = Cells::new(&line.bytes, delimiter);
+        let first = cells.next().unwrap_or_default();
+        first.bytes().all(|byte| byte.is_ascii_digit()) || Some(first) == cells.next()
+    };
+    header.first != Heading::Blank
+        && !header.is_comment
+        && 2 * rows.clone().filter(is_longer).count() > rows.clone().count()
+        && (!header.first.is_id() || rows.clone().all(starts_with_row_name))
 }
 
 fn shape(line: &Line, delimiter: u8) -> Shape {
     let cells = Cells::new(&line.bytes, delimiter);
     let first = Heading::of(&cells.clone().next().unwrap_or_default());
+    let width = cells.clone().count();
     let filled = cells.enumerate().filter(|(_, cell)| !cell.is_empty());
     let (filled, reach) = filled.fold((0, 0), |(filled, _), (index, _)| (filled + 1, index + 1));
-    Shape { filled, reach, first, is_comment: line.is_comment() }
+    Shape { filled, reach, width, first, is_comment: line.is_comment() }
 }

@@ -13,6 +13,12 @@ pub(super) fn is_types_row(line: &Line) -> bool {
 
 pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
     limits::METADATA_COLUMNS.check(sheet.header.len())?;
+    if sheet.is_workbook && sheet.was_one_short {
+        refuse!(
+            "row {}: there is one column more than there are headings; give each column a heading",
+            sheet.header_line
+        );
+    }
     let mut columns = vec![Strings::default(); sheet.header.len()];
     let (mut types, mut lines, mut line) = (Vec::new(), Vec::new(), Line::default());
     while sheet.read_held_row(&mut line)? {

@@ -13,8 +13,8 @@ use crate::error::{Error, Result, invalid, quoted, refuse};
 
 /// The layout is told from this many rows, or from fewer long ones.
 const PREVIEW_ROWS: usize = 60;
-const FEWEST_PREVIEW_ROWS: usize = 6;
-const PREVIEW_BYTES: usize = 128 << 10;
+const LONG_PREVIEW_ROWS: usize = 8;
+const LONG_ROW_BYTES: usize = 2048;
 const MOST_PREVIEW_LINES: usize = 10_000;
 /// A quoted cell that runs on for more lines than this has lost its closing quote.
 const MOST_LINES_IN_A_CELL: usize = 100;
@@ -24,8 +24,12 @@ pub(super) struct Sheet<'a> {
     pub header: Vec<String>,
     pub header_line: u64,
     pub delimiter: u8,
-    /// Whether rows may leave out empty cells at their end, as a workbook's do.
-    pub allows_short_rows: bool,
+    /// Whether the header had no cell above the ids.
+    pub was_one_short: bool,
+    /// Whether this came from a workbook, whose rows leave out empty cells at their end.
+    pub is_workbook: bool,
+    /// Blank headings at the end of the header.
+    unnamed_columns: usize,
     lines: Lines<'a>,
 }
 
@@ -37,7 +41,15 @@ impl<'a> Sheet<'a> {
             refuse!("found no columns; separate them with tabs, commas or semicolons");
         };
         lines.put_back(preview.into_iter());
-        let mut sheet = Self { header: Vec::new(), header_line: 0, delimiter, allows_short_rows: false, lines };
+        let mut sheet = Self {
+            header: Vec::new(),
+            header_line: 0,
+            delimiter,
+            was_one_short: false,
+            is_workbook: false,
+            unnamed_columns: 0,
+            lines,
+        };
 
         let mut preview = read_preview(|line| sheet.read_row(line))?;
         let Some(header) = layout::header(&preview, delimiter) else { refuse!("found no header row") };
@@ -46,7 +58,9 @@ impl<'a> Sheet<'a> {
         limits::IDS.check(sheet.cells(line).count() - 1)?;
         sheet.header =
             header.is_one_short.then(String::new).into_iter().chain(sheet.cells(line).map(String::from)).collect();
-        sheet.header.truncate(sheet.header.iter().rposition(|heading| !heading.is_empty()).map_or(1, |last| last + 1));
+        let named = sheet.header.iter().rposition(|heading| !heading.is_empty()).map_or(1, |last| last + 1);
+        sheet.unnamed_columns = sheet.header.drain(named..).len();
+        sheet.was_one_short = header.is_one_short;
         sheet.header_line = line.number;
         Ok(sheet)
     }
@@ -102,7 +116,9 @@ impl<'a> Sheet<'a> {
     pub fn full_row<'l>(&self, line: &'l Line) -> Result<Vec<Cow<'l, str>>> {
         let mut cells = self.cells(line);
         let mut row: Vec<_> = cells.by_ref().take(self.header.len()).collect();
-        if row.len() < self.header.len() && !self.allows_short_rows || cells.any(|cell| !cell.is_empty()) {
+        if row.len() < self.header.len() && !self.is_workbook
+            || cells.skip(self.unnamed_columns).any(|cell| !cell.is_empty())
+        {
             return Err(self.wrong_width(line));
         }
         row.resize(self.header.len(), Cow::default());
@@ -123,14 +139,16 @@ impl<'a> Sheet<'a> {
 
 fn read_preview(mut read: impl FnMut(&mut Line) -> Result<bool>) -> Result<Vec<Line>> {
     let (mut preview, mut line) = (Vec::new(), Line::default());
-    let (mut rows, mut bytes) = (0, 0);
+    let (mut rows, mut long_rows, mut bytes) = (0, 0, 0);
     while rows < PREVIEW_ROWS
-        && (rows < FEWEST_PREVIEW_ROWS || bytes < PREVIEW_BYTES)
+        // A few long rows will do, if they outnumber the titles above them.
+        && 2 * long_rows < rows + LONG_PREVIEW_ROWS
         && bytes < limits::LINE_BYTES.most as usize
         && preview.len() < MOST_PREVIEW_LINES
         && read(&mut line)?
     {
         rows += usize::from(!line.is_comment() && !line.is_blank());
+        long_rows += usize::from(line.bytes.len() > LONG_ROW_BYTES);
         bytes += line.bytes.len();
         preview.push(std::mem::take(&mut line));
     }

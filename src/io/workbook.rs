@@ -20,7 +20,7 @@ pub(super) fn first_sheet(bytes: &[u8]) -> Result<Sheet<'static>> {
         let text = as_text(&mut workbook, &sheet.name)?;
         if !text.is_empty() {
             let mut sheet = Sheet::open(Box::new(Cursor::new(text)))?;
-            sheet.allows_short_rows = true;
+            sheet.is_workbook = true;
             return Ok(sheet);
         }
     }
