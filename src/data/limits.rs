@@ -16,7 +16,8 @@ pub(crate) const DISTANCE_IDS: Limit = Limit { most: 30_000, what: "rows in a di
 pub(crate) const METADATA_COLUMNS: Limit = Limit { most: 100_000, what: "metadata columns" };
 pub(crate) const LINES: Limit = Limit { most: 2 * IDS.most, what: "lines" };
 pub(crate) const LINE_BYTES: Limit = Limit { most: 256 << 20, what: "bytes in one line" };
-pub(crate) const HELD_BYTES: Limit = Limit { most: 1 << 30, what: "bytes (after decompression) in this kind of file" };
+pub(crate) const HELD_BYTES: Limit =
+    Limit { most: 1_000_000_000, what: "bytes (after decompression) in this kind of file" };
 pub(crate) const STREAMED_BYTES: Limit = Limit { most: 64 << 30, what: "bytes after decompression" };
 pub(crate) const ARCHIVE_LAYERS: Limit = Limit { most: 3, what: "layers of compression" };
 pub(crate) const FORMULA_DEPTH: Limit = Limit { most: 32, what: "nested brackets" };

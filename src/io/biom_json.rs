@@ -1,87 +1,142 @@
-//! BIOM 1, which is JSON.
+//! BIOM 1, which is JSON. It is read straight into flat buffers, with no tree of values in between.
 
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
-use serde_json::Value;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::headings::{Heading, extend_lineage};
 use super::source::damaged;
 use super::table::with_lineages;
-use crate::data::FeatureTable;
-use crate::error::{Result, invalid, refuse};
+use crate::data::{FeatureTable, Strings, limits};
+use crate::error::{Result, invalid, quoted, refuse};
 
 #[derive(Deserialize)]
 struct Document {
-    rows: Vec<Entry>,
-    columns: Vec<Entry>,
-    shape: (usize, usize),
-    /// A text, which R's biomformat wraps in a list.
-    matrix_type: Value,
+    rows: Axis,
+    columns: Axis,
+    shape: (f64, f64),
+    matrix_type: Text,
     data: Lists,
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    id: Value,
-    #[serde(default)]
-    metadata: Value,
 }
 
 pub(super) fn parse(json: &[u8]) -> Result<FeatureTable> {
     let document: Document = serde_json::from_slice(json).map_err(|error| match error.is_data() {
-        true => invalid!("the JSON is not a BIOM 1 table: {error}"),
+        true => invalid!("cannot read the JSON as a BIOM 1 table: {error}"),
         false => damaged(error),
     })?;
     let Document { rows, columns, shape, matrix_type, data } = document;
-    if shape != (rows.len(), columns.len()) {
-        refuse!(
-            "the shape is {} × {}, but there are {} rows and {} columns",
-            shape.0,
-            shape.1,
-            rows.len(),
-            columns.len()
-        );
+    let (features, samples) = (rows.ids.len(), columns.ids.len());
+    if shape != (features as f64, samples as f64) {
+        refuse!("the shape is {} × {}, but there are {features} rows and {samples} columns", shape.0, shape.1);
     }
-    let (feature_ids, sample_ids) =
-        (rows.iter().map(|row| text(&row.id)), columns.iter().map(|column| text(&column.id)));
-    let table = match (text(&matrix_type).as_str(), data.width) {
-        ("dense", Some(width)) if width == columns.len() => {
-            FeatureTable::from_dense(feature_ids, sample_ids, &data.values)
-        }
+    let (feature_ids, sample_ids) = (rows.ids.iter(), columns.ids.iter());
+    let table = match (matrix_type.0.as_str(), data.width) {
+        ("dense", Some(width)) if width == samples => FeatureTable::from_dense(feature_ids, sample_ids, &data.values),
         ("sparse", None | Some(3)) => {
             // Anything but a whole number lands outside the table.
             let index = |value: f64| if value >= 0.0 && value.fract() == 0.0 { value as usize } else { usize::MAX };
             let entries = data.values.chunks_exact(3).map(|entry| (index(entry[0]), index(entry[1]), entry[2]));
             FeatureTable::from_triplets(feature_ids, sample_ids, entries)
         }
-        _ => refuse!("the data do not fit the matrix_type {matrix_type}"),
+        (other, _) => refuse!("the data do not fit the matrix_type {}", quoted(other)),
     }?;
-    with_lineages(table, rows.iter().map(|row| lineage(&row.metadata)).collect())
+    with_lineages(table, rows.lineages.iter().map(String::from).collect())
 }
 
-/// A text, a number as text, or the items of a list joined as a lineage.
-fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Number(number) => number.to_string(),
-        Value::Array(items) => items.iter().fold(String::new(), |mut joined, item| {
-            extend_lineage(&mut joined, &text(item));
-            joined
-        }),
-        _ => String::new(),
+/// Lets a visitor with a default state stand as its own result.
+macro_rules! deserialize_by_visiting {
+    ($($visitor:ty),*) => {$(
+        impl<'de> Deserialize<'de> for $visitor {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any(Self::default())
+            }
+        }
+    )*};
+}
+
+deserialize_by_visiting!(Axis, Text, Lists);
+
+/// The rows or the columns.
+#[derive(Default)]
+struct Axis {
+    ids: Strings,
+    lineages: Strings,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    id: Text,
+    #[serde(default)]
+    metadata: Text,
+}
+
+impl<'de> Visitor<'de> for Axis {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of objects with an id")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(Entry { id, metadata }) = entries.next_element()? {
+            self.ids.push(&id.0);
+            self.lineages.push(&metadata.0);
+            limits::IDS.check(self.ids.len()).map_err(de::Error::custom)?;
+        }
+        Ok(self)
     }
 }
 
-fn lineage(metadata: &Value) -> String {
-    match metadata {
-        Value::Object(fields) => fields
-            .iter()
-            .find(|(key, _)| Heading::of(key) == Heading::Lineage)
-            .map(|(_, value)| text(value))
-            .unwrap_or_default(),
-        other => text(other),
+/// Any value as text: a list's items joined as a lineage, and of an object its taxonomy. R's biomformat wraps even
+/// single texts in lists.
+#[derive(Default)]
+struct Text(String);
+
+impl<'de> Visitor<'de> for Text {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self, E> {
+        Ok(Self(text.to_owned()))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
+        Ok(Self(number.to_string()))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Self, E> {
+        Ok(Self(number.to_string()))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Self, E> {
+        Ok(Self(number.to_string()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(Self(item)) = items.next_element()? {
+            extend_lineage(&mut self.0, &item);
+            limits::LINE_BYTES.check(self.0.len()).map_err(de::Error::custom)?;
+        }
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some(Self(key)) = fields.next_key()? {
+            if Heading::of(&key) == Heading::Lineage {
+                self = fields.next_value()?;
+            } else {
+                fields.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(self)
     }
 }
 
@@ -90,12 +145,6 @@ fn lineage(metadata: &Value) -> String {
 struct Lists {
     values: Vec<f64>,
     width: Option<usize>,
-}
-
-impl<'de> Deserialize<'de> for Lists {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self::default())
-    }
 }
 
 impl<'de> Visitor<'de> for Lists {
@@ -108,7 +157,7 @@ impl<'de> Visitor<'de> for Lists {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut lists: A) -> Result<Self, A::Error> {
         while let Some(width) = lists.next_element_seed(Append(&mut self.values))? {
             if *self.width.get_or_insert(width) != width {
-                return Err(serde::de::Error::invalid_length(width, &self));
+                return Err(de::Error::invalid_length(width, &self));
             }
         }
         Ok(self)
@@ -136,7 +185,7 @@ impl<'de> Visitor<'de> for Append<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut numbers: A) -> Result<usize, A::Error> {
         let before = self.0.len();
         while let Some(number) = numbers.next_element()? {
-            self.0.try_reserve(1).map_err(serde::de::Error::custom)?;
+            self.0.try_reserve(1).map_err(de::Error::custom)?;
             self.0.push(number);
         }
         Ok(self.0.len() - before)

@@ -22,6 +22,12 @@ pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {
     scored.into_iter().filter(|&(lines, _)| lines > 0).max_by_key(|&(lines, _)| lines).map(|(_, delimiter)| delimiter)
 }
 
+/// How many empty columns stand left of the table.
+pub(super) fn margin(lines: &[Line], delimiter: u8) -> usize {
+    let indent = |line: &Line| line.bytes.iter().take_while(|&&byte| byte == delimiter).count();
+    typical(lines.iter().filter(|line| !line.is_blank()).map(|line| (indent(line), line.is_comment())))
+}
+
 /// The most common of `(value, is_comment)`, and the last of equals, as titles come first. Comments count only if
 /// there is nothing else.
 fn typical(values: impl Iterator<Item = (usize, bool)> + Clone) -> usize {

@@ -27,6 +27,12 @@ impl Line {
     pub fn is_blank(&self) -> bool {
         self.bytes.iter().all(|byte| b" \t,;\"\x1A".contains(byte))
     }
+
+    fn remove_margin(&mut self, margin: &[u8]) {
+        if self.bytes.starts_with(margin) {
+            self.bytes.drain(..margin.len());
+        }
+    }
 }
 
 pub(super) struct Lines<'a> {
@@ -35,12 +41,21 @@ pub(super) struct Lines<'a> {
     count: u64,
     bytes_read: u64,
     after_carriage_return: bool,
+    /// What is taken off the start of each line.
+    margin: Vec<u8>,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(stream: Stream<'a>) -> Self {
         let reader = BufReader::with_capacity(BUFFER_BYTES, stream);
-        Self { reader, returned: VecDeque::new(), count: 0, bytes_read: 0, after_carriage_return: false }
+        Self {
+            reader,
+            returned: VecDeque::new(),
+            count: 0,
+            bytes_read: 0,
+            after_carriage_return: false,
+            margin: Vec::new(),
+        }
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -52,6 +67,12 @@ impl<'a> Lines<'a> {
         lines.rev().for_each(|line| self.returned.push_front(line));
     }
 
+    /// Takes `margin` off the lines that start with it, from those put back onwards.
+    pub fn set_margin(&mut self, margin: Vec<u8>) {
+        self.returned.iter_mut().for_each(|line| line.remove_margin(&margin));
+        self.margin = margin;
+    }
+
     /// Fills `line` with the next line, and says whether there was one.
     pub fn read(&mut self, line: &mut Line) -> Result<bool> {
         if let Some(returned) = self.returned.pop_front() {
@@ -61,6 +82,12 @@ impl<'a> Lines<'a> {
         self.count += 1;
         limits::LINES.check(self.count)?;
         line.number = self.count;
+        let is_line = self.read_bytes(line)?;
+        line.remove_margin(&self.margin);
+        Ok(is_line)
+    }
+
+    fn read_bytes(&mut self, line: &mut Line) -> Result<bool> {
         line.bytes.clear();
         loop {
             let buffer = self.reader.fill_buf().map_err(read_failure)?;

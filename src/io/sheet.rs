@@ -40,7 +40,9 @@ impl<'a> Sheet<'a> {
         let Some(delimiter) = layout::delimiter(&preview) else {
             refuse!("found no columns; separate them with tabs, commas or semicolons");
         };
+        let margin = layout::margin(&preview, delimiter);
         lines.put_back(preview.into_iter());
+        lines.set_margin(vec![delimiter; margin]);
         let mut sheet = Self {
             header: Vec::new(),
             header_line: 0,

@@ -10,7 +10,7 @@ use super::source::{damaged, out_of_memory};
 use crate::data::limits;
 use crate::error::{Result, refuse};
 
-/// The first visible worksheet that holds anything. Its line numbers are the worksheet's row numbers.
+/// The first visible worksheet that holds a table. Its line numbers are the worksheet's row numbers.
 pub(super) fn first_sheet(bytes: &[u8]) -> Result<Sheet<'static>> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     let sheets = workbook.sheets_metadata().to_vec();
@@ -18,21 +18,19 @@ pub(super) fn first_sheet(bytes: &[u8]) -> Result<Sheet<'static>> {
         sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet)
     {
         let text = as_text(&mut workbook, &sheet.name)?;
-        if !text.is_empty() {
+        if text.lines().filter(|row| row.trim_start().contains('\t')).nth(1).is_some() {
             let mut sheet = Sheet::open(Box::new(Cursor::new(text)))?;
             sheet.is_workbook = true;
             return Ok(sheet);
         }
     }
-    refuse!("the workbook is empty")
+    refuse!("no visible sheet of the workbook has a header and a row of two or more cells")
 }
 
 /// Goes cell by cell, since a stray cell in a far corner would make the whole range enormous.
 fn as_text(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<String> {
     let mut cells = workbook.worksheet_cells_reader(name).map_err(damaged)?;
     let (mut text, mut spelt) = (String::new(), String::new());
-    // The left margin is where the sheet says that its cells begin.
-    let margin = cells.dimensions().start.1;
     let mut last: Option<(u32, u32)> = None;
     while let Some(cell) = cells.next_cell().map_err(damaged)? {
         spelt.clear();
@@ -41,11 +39,11 @@ fn as_text(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<String> {
             continue;
         }
         let (row, column) = cell.get_position();
-        if column < margin || last.is_some_and(|last| last >= (row, column)) {
+        if last.is_some_and(|last| last >= (row, column)) {
             return Err(damaged("its cells are out of order"));
         }
-        let (last_row, last_column) = last.replace((row, column)).unwrap_or((0, margin));
-        let (newlines, tabs) = (row - last_row, column - if row == last_row { last_column } else { margin });
+        let (last_row, last_column) = last.replace((row, column)).unwrap_or_default();
+        let (newlines, tabs) = (row - last_row, column - if row == last_row { last_column } else { 0 });
         let added = newlines as usize + tabs as usize + spelt.len();
         limits::HELD_BYTES.check(text.len() + added)?;
         text.try_reserve(added).map_err(out_of_memory)?;
