@@ -1,11 +1,77 @@
 //! POST, the phylogeny-guided association test for microbiome features.
+//!
+//! Each feature (an OTU or ASV) is tested for association with an outcome, borrowing evidence from its neighbours in
+//! a tree as far as the data support it. [`Post`] runs the test on data in memory. Each input type also has a `read`
+//! function for the files that microbiome pipelines write.
+//!
+//! ```
+//! use phylopost::{FeatureTable, Metadata, Model, Post, Tree};
+//!
+//! let samples = ["s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10"];
+//! let counts = [
+//!     [90., 75., 82., 99., 70., 11., 20., 14., 9., 17.],
+//!     [30., 41., 25., 38., 33., 20., 31., 12., 16., 26.],
+//!     [52., 40., 61., 45., 58., 49., 63., 41., 55., 47.],
+//!     [20., 35., 18., 27., 31., 29., 17., 33., 21., 25.],
+//!     [71., 64., 80., 59., 77., 66., 82., 60., 74., 69.],
+//! ];
+//! let table = FeatureTable::from_dense(["a", "b", "c", "d", "e"], samples, counts.as_flattened())?;
+//! let tree = Tree::from_newick("((a:0.01,b:0.01):0.3,(c:0.2,(d:0.1,e:0.1):0.1):0.2);")?;
+//! let metadata = Metadata::new(samples)?
+//!     .with_text("group", ["ill", "ill", "ill", "ill", "ill", "well", "well", "well", "well", "well"])?
+//!     .with_numbers("age", [34., 51., 29., 60., 45., 38., 57., 31., 49., 42.])?;
+//!
+//! let model = Model::new("group").case("ill").covariates("age");
+//! let results = Post::new(&table, &metadata, model).tree(&tree).run()?;
+//!
+//! for row in results.rows() {
+//!     if let Some(test) = &row.test {
+//!         println!("{}: p = {:.2}, log2 fold change {:.2}", row.feature_id, test.p_value, test.effect.estimate);
+//!     }
+//! }
+//!
+//! // b says little by itself, and borrows from its close relative a.
+//! let b = results.outcomes()[0].row("b").and_then(|row| row.test).expect("b was tested");
+//! assert!(b.p_value < b.single_p_value);
+//! assert_eq!(b.drivers[0].feature_id, "a");
+//! # Ok::<(), phylopost::Error>(())
+//! ```
 
+mod analysis;
 mod cohort;
+mod compute;
 mod data;
+mod decimal;
 mod error;
+mod groups;
 mod io;
+mod monitor;
+mod neighbours;
+mod null;
+mod options;
+mod post;
+mod results;
+mod screen;
+mod simd;
+mod spectra;
+mod stats;
+mod study;
+
+#[doc(hidden)]
+pub mod cli;
 
 pub use cohort::{DroppedSamples, Model, OutcomeCoding, SampleAccount};
+pub use compute::DeviceAccount;
 pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
 pub use error::{Error, Result};
 pub use io::{Contents, FileKind, TableOptions, inspect};
+pub use monitor::{Progress, Seconds};
+pub use null::Effect;
+pub use options::{Device, Options, Values};
+pub use post::Post;
+pub use results::{
+    Driver, NeighbourhoodSize, OutcomeResults, OutcomeSummary, Results, Row, Status, Summary, TableFormat, Test,
+};
+pub use spectra::{Adapter, AdapterKind, Route, adapters};
+pub use stats::{Adjustment, PValue};
+pub use study::FeatureAccount;

@@ -1,5 +1,7 @@
 //! Compressed sparse rows.
 
+use rayon::prelude::*;
+
 /// Rows of `(column, value)` entries, stored back to back.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SparseRows<T> {
@@ -63,6 +65,16 @@ impl<T: Copy + Default> SparseRows<T> {
             self.values.push(value);
         }
         self.starts.push(self.values.len());
+    }
+
+    /// The same pattern, with each value replaced by `map` of its column and itself.
+    pub fn par_map<U: Send>(&self, map: impl Fn(usize, T) -> U + Sync) -> SparseRows<U>
+    where
+        T: Sync,
+    {
+        let entries = self.columns.par_iter().zip(&self.values).with_min_len(1 << 14);
+        let values = entries.map(|(&column, &value)| map(column as usize, value)).collect();
+        SparseRows { starts: self.starts.clone(), columns: self.columns.clone(), values }
     }
 
     /// The same entries by column; each new row is in ascending order.

@@ -1,0 +1,72 @@
+// A Lanczos step, after the route has applied the kernel: full reorthogonalisation, then scaling to length 1.
+
+fn noise(index: u32, row: u32) -> f32 {
+    var bits = (row * 0x9e3779b1u) ^ ((index + 1) * 0x7f4a7c15u);
+    bits = (bits ^ (bits >> 15)) * 0x2c1b3c6du;
+    bits = (bits ^ (bits >> 13)) * 0x297a2d39u;
+    return f32(bitcast<i32>(bits)) / 2147483648.0;
+}
+
+// A random vector, whose image becomes the first Lanczos vector.
+@compute @workgroup_size(THREADS)
+fn seed(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = jobs[block.y];
+    let row = block.x * SLOTS + thread / 4;
+    if row < job.dimension {
+        work[vector_at(job, 0, row, thread % 4)] = vec4f(noise(0, row));
+    }
+}
+
+fn product_with_image(job: Job, index: u32, thread: u32) -> vec4f {
+    var sum = vec4f();
+    for (var row = thread / 4; row < job.dimension; row += SLOTS) {
+        sum += work[vector_at(job, index, row, thread % 4)] * work[vector_at(job, stage.step + 1, row, thread % 4)];
+    }
+    return sum_over_slots(thread, sum, SLOTS);
+}
+
+// The image's component along one earlier vector in each workgroup.
+@compute @workgroup_size(THREADS)
+fn find_components(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = jobs[block.y];
+    let component = product_with_image(job, block.x, thread);
+    if thread < 4 {
+        work[4 * (job.components + block.x) + thread] = component;
+        if stage.sweep == 1 && block.x == stage.step {
+            results[4 * (job.tridiagonal + 1 + 2 * stage.step) + thread] = component;
+        }
+    }
+}
+
+@compute @workgroup_size(THREADS)
+fn remove_components(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = jobs[block.y];
+    let row = block.x * SLOTS + thread / 4;
+    let quad = thread % 4;
+    if row >= job.dimension {
+        return;
+    }
+    var entry = work[vector_at(job, stage.step + 1, row, quad)];
+    for (var index = 0u; index <= stage.step; index++) {
+        entry -= work[4 * (job.components + index) + quad] * work[vector_at(job, index, row, quad)];
+    }
+    if stage.sweep == 1 {
+        // The random vector's image had a length near √(tr K² / 3).
+        let size = results[4 * job.tridiagonal + quad] * sqrt(3.0 / f32(job.dimension));
+        entry += size * stage.restart_noise * noise(stage.step + 1, row);
+    }
+    work[vector_at(job, stage.step + 1, row, quad)] = entry;
+}
+
+@compute @workgroup_size(THREADS)
+fn normalise(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = jobs[block.y];
+    let size = sqrt(max(product_with_image(job, stage.step + 1, thread), vec4f(1e-36)));
+    let destination = select(stage.step + 1, 0u, stage.sweep == 0);
+    for (var row = thread / 4; row < job.dimension; row += SLOTS) {
+        work[vector_at(job, destination, row, thread % 4)] = work[vector_at(job, stage.step + 1, row, thread % 4)] / size;
+    }
+    if thread < 4 {
+        results[4 * (job.tridiagonal + 2 * destination) + thread] = size;
+    }
+}

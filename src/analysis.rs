@@ -1,0 +1,225 @@
+//! POST on one set of samples, from the null model to each feature's evidence.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use crate::{
+    DistanceMatrix, Effect, Options, Result, Status, Tree,
+    compute::{Chosen, Compute},
+    error::refuse,
+    neighbours::{Bandwidth, MatrixProximity, Proximity, TreeProximity, check_scale},
+    null::{NullFit, Projection, Response, Space, Subjects, Weighting, effects},
+    screen::{Contribution, Findings, MOST_DRIVERS, Screen, Solver},
+    spectra::{CpuEngine, Factors},
+    stats::{Spectrum, Tails, cauchy_combination},
+    study::Study,
+};
+
+/// Outcomes that share spectra are taken so many feature-outcome pairs at a time, which bounds the memory.
+const PAIRS_AT_ONCE: usize = 1_500_000;
+
+/// Where the distances between features come from.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Relatedness<'a> {
+    #[default]
+    None,
+    Tree(&'a Tree),
+    Distances(&'a DistanceMatrix),
+}
+
+/// A study with its neighbourhoods: all that does not depend on the outcome.
+#[derive(Debug)]
+pub(crate) struct Analysis {
+    pub study: Study,
+    pub proximity: Option<Box<dyn Proximity>>,
+    /// The values of c, from 0.
+    pub grid: Vec<f64>,
+    /// s.
+    pub distance_sd: Option<f64>,
+    pub safeguards: bool,
+    pub exact: bool,
+}
+
+/// The covariates and subjects of the samples.
+#[derive(Clone, Copy)]
+pub(crate) struct Covariates<'a> {
+    /// An orthonormal basis, whose first column is constant.
+    pub design: &'a DMatrix<f64>,
+    pub subjects: Option<&'a Subjects>,
+}
+
+/// One outcome's tests, by feature.
+#[derive(Debug)]
+pub(crate) struct Tested {
+    pub evidence: Vec<Evidence>,
+    /// For each feature, its tails at each c.
+    pub by_c: Vec<Tails>,
+    /// For each c, the mean number of other features with a notable weight.
+    pub mean_neighbours: Vec<f64>,
+}
+
+/// One feature's result. Without variation, only the status has a meaning.
+#[derive(Clone, Debug)]
+pub(crate) struct Evidence {
+    pub status: Status,
+    pub combined: Tails,
+    /// The best place in the grid.
+    pub best: u8,
+    pub effect: Effect,
+    pub own_share: f32,
+    pub drivers: [Contribution; MOST_DRIVERS],
+}
+
+impl Analysis {
+    pub fn new(mut study: Study, relatedness: Relatedness<'_>, options: &Options) -> Result<Self> {
+        let proximity: Option<Box<dyn Proximity>> = match relatedness {
+            Relatedness::None => None,
+            Relatedness::Tree(tree) => Some(Box::new(TreeProximity::new(tree, &study.feature_ids)?)),
+            Relatedness::Distances(matrix) => Some(Box::new(MatrixProximity::new(matrix, &study.feature_ids)?)),
+        };
+        let grid = if proximity.is_some() { options.grid() } else { vec![0.0] };
+        let mut distance_sd = None;
+        if let Some(proximity) = &proximity {
+            let sd = *distance_sd.insert(options.distance_sd.unwrap_or(proximity.distance_sd()));
+            if !(1e-100..1e100).contains(&sd) {
+                refuse!(
+                    "the distances between features have an SD of {sd}, so they define no neighbourhoods; check the branch lengths"
+                );
+            }
+            if options.c.is_none() {
+                check_scale(proximity.as_ref(), Bandwidth(sd * grid[grid.len() - 1]))?;
+            }
+            study.account.not_in_tree = study.account.kept - proximity.order().len();
+        }
+        Ok(Self { study, proximity, grid, distance_sd, safeguards: !options.as_published, exact: options.exact })
+    }
+
+    /// One for each c above zero.
+    pub fn bandwidths(&self) -> Vec<Bandwidth> {
+        self.grid[1..].iter().map(|c| Bandwidth(c * self.distance_sd.unwrap_or(1.0))).collect()
+    }
+
+    /// Tests each response. Those whose null models weigh the samples alike share their spectra.
+    pub fn test(
+        &self,
+        responses: &[Response],
+        covariates: Covariates<'_>,
+        compute: &Compute<'_>,
+    ) -> Result<Vec<Tested>> {
+        let (monitor, abundances) = (&compute.monitor, &self.study.abundances);
+        let Covariates { design, subjects } = covariates;
+        let fit = |response| NullFit::new(response, design, subjects);
+        let fits: Vec<NullFit> = monitor.time("null_model", || responses.par_iter().map(fit).collect::<Result<_>>())?;
+        let unweighted = Space { weighting: Weighting::Diagonal(vec![1.0; design.nrows()]), basis: design.clone() };
+        let adjusted = monitor.time("null_model", || Projection::new(abundances, &unweighted));
+
+        let mut sharing: Vec<Vec<usize>> = Vec::new();
+        for (index, fit) in fits.iter().enumerate() {
+            match sharing.iter_mut().find(|indices| fits[indices[0]].space == fit.space) {
+                Some(indices) => indices.push(index),
+                None => sharing.push(vec![index]),
+            }
+        }
+        let mut tested: Vec<(usize, Tested)> = Vec::new();
+        for indices in sharing {
+            let space = &fits[indices[0]].space;
+            let weighted =
+                (*space != unweighted).then(|| monitor.time("null_model", || Projection::new(abundances, space)));
+            for indices in indices.chunks((PAIRS_AT_ONCE / self.study.feature_ids.len()).max(1)) {
+                let fits: Vec<&NullFit> = indices.iter().map(|&index| &fits[index]).collect();
+                let mut block = self.test_fits(weighted.as_ref().unwrap_or(&adjusted), &fits, compute)?;
+                let add_effects = |((tested, fit), &index): ((&mut Tested, &&NullFit), &usize)| {
+                    let effects = effects(&adjusted, design, &responses[index].values(), fit, subjects);
+                    tested.evidence.iter_mut().zip(effects).for_each(|(evidence, effect)| evidence.effect = effect);
+                };
+                monitor.time("null_model", || block.par_iter_mut().zip(&fits).zip(indices).for_each(add_effects));
+                tested.extend(indices.iter().copied().zip(block));
+            }
+        }
+        tested.sort_by_key(|&(index, _)| index);
+        Ok(tested.into_iter().map(|(_, tested)| tested).collect())
+    }
+
+    /// Tests null fits that share their `projection`, and leaves the effects at zero.
+    pub fn test_fits(&self, projection: &Projection, fits: &[&NullFit], compute: &Compute<'_>) -> Result<Vec<Tested>> {
+        let monitor = &compute.monitor;
+        let square_scores: Vec<Vec<f64>> = monitor
+            .time("null_model", || fits.par_iter().map(|fit| fit.square_scores(projection, self.safeguards)).collect());
+        let single: Vec<Vec<Tails>> =
+            monitor.time("tails", || square_scores.par_iter().map(|scores| single_tails(projection, scores)).collect());
+
+        let mut findings = Vec::new();
+        if let Some(proximity) = self.proximity.as_deref().filter(|_| self.grid.len() > 1) {
+            let targets: Vec<u32> =
+                proximity.order().iter().copied().filter(|&target| projection.varies(target as usize)).collect();
+            let (bandwidths, safeguards) = (&self.bandwidths(), self.safeguards);
+            let screen = Screen {
+                projection,
+                proximity,
+                bandwidths,
+                square_scores: &square_scores,
+                single: &single,
+                safeguards,
+            };
+            let run = |engine: Chosen<'_>| {
+                let solver = match engine {
+                    Chosen::Cpu(_) if self.exact => Solver::Exact,
+                    Chosen::Gpu(engine) if self.exact => Solver::WholeKernels(engine),
+                    Chosen::Cpu(engine) => Solver::Lanczos(engine),
+                    Chosen::Gpu(engine) => Solver::Lanczos(engine),
+                };
+                monitor.begin("testing", targets.len());
+                monitor.time("spectra", || screen.run(&targets, solver, monitor))
+            };
+            // A GPU would save an exact run nothing, since the decompositions stay on the CPU.
+            let core_seconds =
+                |cpu: &CpuEngine<'_>| if self.exact { 0.0 } else { screen.estimated_core_seconds(&targets, cpu) };
+            findings = compute.run(&Factors::new(projection), core_seconds, run)?;
+        }
+        let combine = |(outcome, single): (usize, &Vec<Tails>)| self.combine(projection, single, &findings, outcome);
+        Ok(monitor.time("tails", || single.par_iter().enumerate().map(combine).collect()))
+    }
+
+    fn combine(&self, projection: &Projection, single: &[Tails], findings: &[Findings], outcome: usize) -> Tested {
+        let places = self.grid.len();
+        let alone = |(feature, &tails): (usize, &Tails)| Evidence {
+            status: match (projection.varies(feature), places) {
+                (false, _) => Status::NoVariation,
+                (true, 1) => Status::Ok,
+                (true, _) => Status::NotInTree,
+            },
+            combined: tails,
+            best: 0,
+            effect: Effect::default(),
+            own_share: 1.0,
+            drivers: Contribution::alone(feature as u32),
+        };
+        let mut evidence: Vec<Evidence> = single.iter().enumerate().map(alone).collect();
+        let mut by_c: Vec<Tails> = single.iter().flat_map(|&tails| std::iter::repeat_n(tails, places)).collect();
+        let mut mean_neighbours = vec![0.0; places];
+        for Findings { target, notable, by_outcome } in findings {
+            let (finding, evidence) = (&by_outcome[outcome], &mut evidence[*target as usize]);
+            by_c[*target as usize * places..][1..places].copy_from_slice(&finding.tails);
+            (evidence.status, evidence.best) = (Status::Ok, finding.best as u8);
+            (evidence.own_share, evidence.drivers) = (finding.own_share, finding.drivers);
+            mean_neighbours[1..]
+                .iter_mut()
+                .zip(notable)
+                .for_each(|(mean, &count)| *mean += f64::from(count) / findings.len() as f64);
+        }
+        if places > 1 {
+            let combine = |(evidence, tails): (&mut Evidence, &[Tails])| {
+                evidence.combined = cauchy_combination(tails.iter().copied(), self.safeguards)
+            };
+            evidence.par_iter_mut().zip(by_c.par_chunks(places)).for_each(combine);
+        }
+        Tested { evidence, by_c, mean_neighbours }
+    }
+}
+
+/// The test at c = 0, where the kernel has one eigenvalue and the tail is a Beta tail.
+fn single_tails(projection: &Projection, square_scores: &[f64]) -> Vec<Tails> {
+    let spectrum = Spectrum::complete(vec![1.0], projection.residual_df());
+    let tails = |(score, norm): (&f64, &f64)| spectrum.tail(score / norm.max(f64::MIN_POSITIVE)).tails;
+    square_scores.par_iter().zip(&projection.square_norms).map(tails).collect()
+}

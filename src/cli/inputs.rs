@@ -1,0 +1,157 @@
+//! The files and the model, as every subcommand that works on a study takes them.
+
+use std::path::{Path, PathBuf};
+
+use crate::{DistanceMatrix, Error, FeatureTable, Metadata, Model, Options, Post, Result, Taxonomy, Tree};
+
+#[derive(clap::Args)]
+pub(super) struct StudyArguments {
+    /// Counts or proportions of each feature in each sample
+    #[arg(long, help_heading = "Inputs", value_name = "FILE")]
+    table: PathBuf,
+
+    /// A tree of the features; without it or --distances, each feature is tested alone
+    #[arg(long, help_heading = "Inputs", value_name = "FILE")]
+    tree: Option<PathBuf>,
+
+    /// A square matrix of distances between the features, in place of --tree
+    #[arg(long, help_heading = "Inputs", value_name = "FILE", conflicts_with = "tree")]
+    distances: Option<PathBuf>,
+
+    /// A row for each sample, with its outcome and covariates
+    #[arg(long, help_heading = "Inputs", value_name = "FILE")]
+    metadata: PathBuf,
+
+    /// Lineages for the output (default: the table's own, if it has them)
+    #[arg(long, help_heading = "Inputs", value_name = "FILE")]
+    taxonomy: Option<PathBuf>,
+
+    /// The metadata column to test, or several joined by commas
+    #[arg(long, help_heading = "Model", value_name = "COLUMN", required_unless_present = "outcomes")]
+    outcome: Vec<String>,
+
+    /// A table with a row for each sample, every column of which is an outcome
+    #[arg(long, help_heading = "Model", value_name = "FILE", conflicts_with = "outcome")]
+    outcomes: Option<PathBuf>,
+
+    /// The outcome's level coded 1; every other level is coded 0
+    #[arg(long, help_heading = "Model", value_name = "LEVEL", allow_hyphen_values = true)]
+    case: Option<String>,
+
+    /// The outcome's level that the others are compared with
+    #[arg(long, help_heading = "Model", value_name = "LEVEL", allow_hyphen_values = true)]
+    reference: Option<String>,
+
+    /// What to adjust for, as an R formula such as 'age + sex'
+    #[arg(long, help_heading = "Model", value_name = "FORMULA")]
+    covariates: Option<String>,
+
+    /// The column that says which samples share a subject, cage, household or pair
+    #[arg(long, help_heading = "Model", value_name = "COLUMN")]
+    subject: Option<String>,
+
+    /// Keep only the samples with this value; may be repeated
+    #[arg(long = "where", help_heading = "Model", value_name = "COLUMN=VALUE", value_parser = condition)]
+    conditions: Vec<(String, String)>,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+fn condition(text: &str) -> Result<(String, String), &'static str> {
+    let (column, value) = text.split_once('=').ok_or("write it as column=value")?;
+    Ok((column.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// A study's files in memory.
+pub(super) struct StudyFiles {
+    pub table: FeatureTable,
+    pub tree: Option<Tree>,
+    distances: Option<DistanceMatrix>,
+    metadata: Metadata,
+    taxonomy: Option<Taxonomy>,
+    outcomes: Vec<String>,
+}
+
+impl StudyArguments {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let optional = [&self.tree, &self.distances, &self.taxonomy, &self.outcomes];
+        [&self.table, &self.metadata].into_iter().chain(optional.into_iter().flatten()).map(PathBuf::as_path)
+    }
+
+    /// Checks what can be checked without the files, and sets the number of threads for the whole process.
+    pub fn start(&self) -> anyhow::Result<()> {
+        self.options.check()?;
+        self.model("").check()?;
+        // This fails only where the program that embeds the command has already started the threads.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(self.options.threads.unwrap_or(0)).build_global();
+        Ok(())
+    }
+
+    /// Reads the files side by side, while the GPU opens if it is sure to be used.
+    pub fn read(&self) -> Result<StudyFiles> {
+        let read_others = || {
+            let (metadata, outcomes) = self.read_metadata()?;
+            let tree = self.tree.as_ref().map(Tree::read).transpose()?;
+            let distances = self.distances.as_ref().map(DistanceMatrix::read).transpose()?;
+            Ok::<_, Error>((
+                metadata,
+                outcomes,
+                tree,
+                distances,
+                self.taxonomy.as_ref().map(Taxonomy::read).transpose()?,
+            ))
+        };
+        let (table, others) = std::thread::scope(|scope| {
+            // The run reports a failure, when it asks for the device again.
+            scope.spawn(|| drop(self.options.device.prepare()));
+            rayon::join(|| FeatureTable::read(&self.table), read_others)
+        });
+        let (table, (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);
+        Ok(StudyFiles { table, tree, distances, metadata, taxonomy, outcomes })
+    }
+
+    /// The metadata with any table of outcomes joined to it, and the outcomes' names.
+    fn read_metadata(&self) -> Result<(Metadata, Vec<String>)> {
+        let metadata = Metadata::read(&self.metadata)?;
+        if let Some(path) = &self.outcomes {
+            let outcomes = Metadata::read(path)?;
+            let names = outcomes.column_names().into_iter().map(str::to_owned).collect();
+            return Ok((metadata.join(&outcomes).map_err(|error| error.in_file(path))?, names));
+        }
+        let columns = metadata.column_names();
+        let split = |list: &String| match columns.contains(&list.as_str()) {
+            true => vec![list.clone()],
+            false => list.split(',').map(|name| name.trim().to_owned()).collect(),
+        };
+        let names = self.outcome.iter().flat_map(split).collect();
+        Ok((metadata, names))
+    }
+
+    fn model(&self, outcome: &str) -> Model {
+        let Self { case, reference, covariates, subject, conditions, .. } = self;
+        let [case, reference, covariates, subject] = [case, reference, covariates, subject].map(Option::clone);
+        Model { outcome: outcome.to_owned(), case, reference, covariates, subject, only: conditions.clone() }
+    }
+
+    /// The run that these arguments describe.
+    pub fn post<'a>(&self, files: &'a StudyFiles) -> Result<Post<'a>> {
+        let (first, more) = files
+            .outcomes
+            .split_first()
+            .ok_or_else(|| Error::Invalid("the table of outcomes has no column besides the ids".into()))?;
+        let mut post = Post::new(&files.table, &files.metadata, self.model(first))
+            .more_outcomes(more)
+            .options(self.options.clone());
+        if let Some(tree) = &files.tree {
+            post = post.tree(tree);
+        }
+        if let Some(distances) = &files.distances {
+            post = post.distances(distances);
+        }
+        if let Some(taxonomy) = &files.taxonomy {
+            post = post.taxonomy(taxonomy);
+        }
+        Ok(post)
+    }
+}

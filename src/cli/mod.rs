@@ -1,0 +1,64 @@
+//! The command line: a module for each subcommand.
+
+mod devices;
+mod inputs;
+mod output;
+mod progress;
+mod test;
+
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+};
+
+use clap::{Parser, Subcommand};
+
+use crate::Error;
+
+/// POST, the phylogeny-guided association test for microbiome features
+#[derive(Parser)]
+#[command(name = "phylopost", bin_name = "phylopost", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Test every feature for association with an outcome
+    Test(Box<test::Arguments>),
+    /// List the CPU and the GPUs that a run can use
+    Devices,
+}
+
+/// Runs the command and returns its exit status: 0, 2 for a wrong call, or 1 for anything else.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let Err(error) = run(command) else { return 0 };
+    // A reader such as `head` has seen enough.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return 0;
+    }
+    tell(format_args!("error: {error:#}"));
+    if matches!(error.downcast_ref(), Some(Error::Option(_))) { 2 } else { 1 }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Devices => devices::run(),
+    }
+}
+
+/// Writes to standard error, where control characters from users' files could otherwise steer the terminal.
+fn tell(message: impl std::fmt::Display) {
+    let text = message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{fffd}");
+    // There is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{text}");
+}

@@ -1,0 +1,128 @@
+//! The choice of device, and the way back to the CPU when a GPU fails.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+
+use crate::{
+    Adapter, AdapterKind, Device, Error, Options, Result, Route,
+    monitor::Monitor,
+    spectra::{CpuEngine, Factors, Gpu, GpuEngine},
+};
+
+/// Opening a GPU and compiling its shaders takes up to half a second, so it must save more than that.
+const CPU_SECONDS_WORTH_A_GPU: f64 = 1.5;
+
+/// Where a run's kernels were reduced.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DeviceAccount {
+    /// `cpu` or `gpu`.
+    pub name: &'static str,
+    /// The CPU threads at work, on either device.
+    pub threads: usize,
+    /// The GPU, if one was used.
+    pub adapter: Option<Adapter>,
+    /// How many batches the GPU ran.
+    pub gpu_batches: usize,
+    /// Groups of sixteen tests that fitted in no batch, and went to the CPU.
+    pub oversized_groups: usize,
+    /// Why the GPU was given up, if it was and the CPU finished the run.
+    pub gpu_failure: Option<String>,
+}
+
+/// One of the two engines.
+#[derive(Clone, Copy)]
+pub(crate) enum Chosen<'a> {
+    Cpu(&'a CpuEngine<'a>),
+    Gpu(&'a GpuEngine<'a>),
+}
+
+/// A run's devices and its clock.
+pub(crate) struct Compute<'a> {
+    pub monitor: Monitor<'a>,
+    device: Device,
+    route: Route,
+    gpu_memory: u64,
+    account: Mutex<DeviceAccount>,
+}
+
+impl<'a> Compute<'a> {
+    pub fn new(options: &Options, monitor: Monitor<'a>) -> Self {
+        let account = DeviceAccount { name: "cpu", threads: rayon::current_num_threads(), ..DeviceAccount::default() };
+        let gpu_memory = (options.gpu_memory * 1e6) as u64;
+        Self { monitor, device: options.device, route: options.route, gpu_memory, account: account.into() }
+    }
+
+    pub fn account(&self) -> DeviceAccount {
+        self.update(|account| account.clone())
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut DeviceAccount) -> T) -> T {
+        change(&mut self.account.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Runs `work` on the better engine. `core_seconds` estimates what it would cost on the CPU.
+    pub fn run<T>(
+        &self,
+        factors: &Factors,
+        core_seconds: impl FnOnce(&CpuEngine<'_>) -> f64,
+        work: impl Fn(Chosen<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let cpu = CpuEngine { factors, route: self.route };
+        let gpu = match self.device {
+            Device::Cpu => Ok(None),
+            Device::Gpu => self.monitor.time("device", || Device::open_gpu().map(Some)),
+            Device::Auto => {
+                let is_worth_it = core_seconds(&cpu) > CPU_SECONDS_WORTH_A_GPU * rayon::current_num_threads() as f64;
+                let has_failed = self.update(|account| account.gpu_failure.is_some());
+                if is_worth_it && !has_failed {
+                    self.monitor.time("device", || Gpu::shared(AdapterKind::Discrete))
+                } else {
+                    Ok(None)
+                }
+            }
+        };
+        self.run_on(gpu, &cpu, work)
+    }
+
+    pub fn run_on<T>(
+        &self,
+        gpu: Result<Option<Arc<Gpu>>>,
+        cpu: &CpuEngine<'_>,
+        work: impl Fn(Chosen<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let on_gpu = |gpu: Arc<Gpu>| {
+            let engine = GpuEngine::new(&gpu, cpu.factors, self.route, self.gpu_memory);
+            let value = work(Chosen::Gpu(&engine))?;
+            let (batches, oversized) = engine.counts();
+            self.update(|account| {
+                (account.name, account.adapter) = ("gpu", Some(gpu.adapter.clone()));
+                account.gpu_batches += batches;
+                account.oversized_groups += oversized;
+            });
+            Ok(value)
+        };
+        match gpu.and_then(|gpu| gpu.map(on_gpu).transpose()) {
+            Ok(Some(value)) => return Ok(value),
+            Ok(None) => {}
+            Err(Error::Device(failure)) if self.device == Device::Auto => {
+                self.update(|account| account.gpu_failure = Some(failure))
+            }
+            Err(error) => return Err(error),
+        }
+        work(Chosen::Cpu(cpu))
+    }
+}
+
+impl Device {
+    /// Opens the GPU ahead of a run that is sure to use it, so that this can overlap with reading the files.
+    pub fn prepare(self) -> Result<()> {
+        if self == Self::Gpu { Self::open_gpu().map(drop) } else { Ok(()) }
+    }
+
+    fn open_gpu() -> Result<Arc<Gpu>> {
+        let absent = || Error::Device("no GPU was found; install its Vulkan driver, or use --device cpu".into());
+        Gpu::shared(AdapterKind::Software)?.ok_or_else(absent)
+    }
+}

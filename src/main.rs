@@ -1,0 +1,5 @@
+//! The `phylopost` command.
+
+fn main() -> std::process::ExitCode {
+    phylopost::cli::main(std::env::args_os()).into()
+}

@@ -1,0 +1,138 @@
+//! The weights of sixteen nearby targets at every c, over the neighbours that they share.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::{Bandwidth, Candidate, NOTABLE_WEIGHT, Proximity, fill_lanes};
+use crate::simd::{Lanes, math};
+
+/// All features out of reach together hold less than this share of a kernel's trace.
+const UNREACHED_TRACE: f64 = 1e-9;
+/// The faintest neighbours, up to this share of the trace, stay out of the kernel. The trace and the statistic keep them.
+const FAINT_TRACE: f32 = 1e-5;
+/// Shares of the trace are sorted by their binary exponent, down to 2^-39.
+const EXPONENTS: usize = 40;
+
+/// Up to sixteen targets, one in each lane.
+pub(crate) struct Tile {
+    pub targets: Vec<u32>,
+    /// Every feature that matters to a target. Those in each group's kernels come first.
+    pub neighbours: Vec<u32>,
+    /// One for each c above zero, ascending.
+    pub groups: Vec<Group>,
+}
+
+/// A tile's tests at one value of c.
+pub(crate) struct Group {
+    /// r, for each of the tile's neighbours.
+    pub weights: Vec<Lanes>,
+    /// So many leading neighbours are in the kernels. It never falls as c grows.
+    pub size: usize,
+    /// tr K = Σ r_l |f_l|², over all the neighbours.
+    pub trace: Lanes,
+    /// How many other features have a notable weight.
+    pub notable: Lanes,
+}
+
+impl Tile {
+    /// `square_norms` holds |f_l|² of every feature, and `total` their sum.
+    pub fn new(
+        proximity: &dyn Proximity,
+        bandwidths: &[Bandwidth],
+        targets: &[u32],
+        square_norms: &[f64],
+        total: f64,
+    ) -> Self {
+        let least = targets.iter().map(|&target| square_norms[target as usize]).fold(total, f64::min);
+        let radius = bandwidths.last().map_or(0.0, |widest| widest.radius(UNREACHED_TRACE * least / total));
+        let mut candidates = proximity.around(&fill_lanes(targets), radius);
+        candidates.retain(|near| square_norms[near.feature as usize] > 0.0);
+        let (neighbours, groups) = dispatch!(Level::new(), simd => weigh(simd, &candidates, bandwidths, square_norms));
+        Self { targets: targets.to_vec(), neighbours, groups }
+    }
+
+    /// The neighbours that are in some kernel.
+    pub fn members(&self) -> &[u32] {
+        &self.neighbours[..self.groups.last().map_or(0, |group| group.size)]
+    }
+}
+
+impl Group {
+    /// The weights in the kernels, scaled so that each kernel's trace is 1.
+    pub fn unit_weights(&self) -> impl Iterator<Item = Lanes> {
+        let scale = self.trace.0.map(f32::recip);
+        self.weights[..self.size].iter().map(move |weights| Lanes::from_fn(|lane| weights.0[lane] * scale[lane]))
+    }
+}
+
+#[simd]
+fn weigh<S: Simd>(
+    simd: S,
+    candidates: &[Candidate],
+    bandwidths: &[Bandwidth],
+    square_norms: &[f64],
+) -> (Vec<u32>, Vec<Group>) {
+    let norms: Vec<f32> = candidates.iter().map(|near| square_norms[near.feature as usize] as f32).collect();
+    // In the widest bandwidth's unit, so that any unit of length fits in a float32.
+    let unit = bandwidths.last().map_or(1.0, |widest| widest.0);
+    let mut exponents = vec![Lanes::ZERO; candidates.len()];
+    for (exponent, near) in exponents.iter_mut().zip(candidates) {
+        *exponent = Lanes::from_fn(|lane| (near.distances[lane] * near.distances[lane] * (-1.0 / unit)) as f32);
+    }
+
+    // The first group whose kernels hold each candidate.
+    let mut first_group = vec![bandwidths.len(); candidates.len()];
+    let mut groups = Vec::with_capacity(bandwidths.len());
+    let mut ranks = vec![0; candidates.len()];
+    for (index, bandwidth) in bandwidths.iter().enumerate() {
+        let mut group = weigh_group(simd, &exponents, &norms, ((unit / bandwidth.0) as f32).min(f32::MAX));
+        let faint_from = rank_by_share(simd, &group, &norms, &mut ranks);
+        for (first, &rank) in first_group.iter_mut().zip(&ranks) {
+            *first = (*first).min(if rank < faint_from { index } else { bandwidths.len() });
+            group.size += usize::from(*first <= index);
+        }
+        groups.push(group);
+    }
+
+    let mut order: Vec<usize> = (0..candidates.len()).collect();
+    order.sort_by_key(|&candidate| first_group[candidate]);
+    for group in &mut groups {
+        exponents.clear();
+        exponents.extend(order.iter().map(|&candidate| group.weights[candidate]));
+        std::mem::swap(&mut exponents, &mut group.weights);
+    }
+    (order.iter().map(|&candidate| candidates[candidate].feature).collect(), groups)
+}
+
+#[inline(always)]
+fn weigh_group<S: Simd>(simd: S, exponents: &[Lanes], norms: &[f32], narrowing: f32) -> Group {
+    let mut weights = Vec::with_capacity(exponents.len());
+    let (mut trace, mut notable) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, -1.0));
+    for (exponent, &norm) in exponents.iter().zip(norms) {
+        let weight = math::decay(exponent.load(simd) * narrowing);
+        trace = weight.mul_add(norm, trace);
+        notable = weight.simd_gt(NOTABLE_WEIGHT as f32).select(notable + 1.0, notable);
+        weights.push(weight.into());
+    }
+    Group { weights, size: 0, trace: trace.into(), notable: notable.into() }
+}
+
+/// Ranks each candidate by the binary exponent of its largest share of a trace, and returns the first faint rank.
+#[inline(always)]
+fn rank_by_share<S: Simd>(simd: S, group: &Group, norms: &[f32], ranks: &mut [usize]) -> usize {
+    let scale = group.trace.load(simd).recip();
+    let mut share_by_rank = [Lanes::ZERO; EXPONENTS];
+    for ((weights, &norm), rank) in group.weights.iter().zip(norms).zip(ranks) {
+        let share = weights.load(simd) * scale * norm;
+        *rank = 127_usize.saturating_sub(share.reduce_max().to_bits() as usize >> 23).min(EXPONENTS - 1);
+        share_by_rank[*rank] = (share_by_rank[*rank].load(simd) + share).into();
+    }
+    let mut faint = f32x16::splat(simd, 0.0);
+    for rank in (0..EXPONENTS).rev() {
+        faint += share_by_rank[rank].load(simd);
+        if faint.reduce_max() > FAINT_TRACE {
+            return rank + 1;
+        }
+    }
+    EXPONENTS
+}

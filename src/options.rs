@@ -1,0 +1,170 @@
+//! How a run is done. The command's flags come from the same definition.
+
+use serde::Serialize;
+
+use crate::{Adjustment, Error, Result, Route};
+
+/// The paper's grid of c.
+const DEFAULT_GRID: [f64; 6] = [0.0, 0.01, 0.02, 0.03, 0.04, 0.05];
+const LONGEST_GRID: usize = 100;
+
+/// The settings of a run. Start from the defaults:
+///
+/// ```
+/// use phylopost::{Adjustment, Options};
+///
+/// let options = Options { min_prevalence: 0.0, adjust: Adjustment::Holm, ..Options::default() };
+/// ```
+#[derive(Clone, Debug, Serialize, clap::Args)]
+pub struct Options {
+    /// Keep features present in at least this share of the kept samples
+    #[arg(long, help_heading = "Filters", value_name = "X", default_value_t = Self::default().min_prevalence)]
+    pub min_prevalence: f64,
+
+    /// Keep features whose mean share of a sample is at least this
+    #[arg(long, help_heading = "Filters", value_name = "X", default_value_t = Self::default().min_abundance)]
+    pub min_abundance: f64,
+
+    /// Keep samples with at least this many reads
+    #[arg(long, help_heading = "Filters", value_name = "N", default_value_t = Self::default().min_depth)]
+    pub min_depth: f64,
+
+    /// The grid of neighbourhood widths; 0 is always added (default: 0 to 0.05 by 0.01)
+    #[arg(long, help_heading = "Test", value_name = "C,…", value_delimiter = ',')]
+    pub c: Option<Vec<f64>>,
+
+    /// Use this as s, the SD of the distances (default: from the whole tree)
+    #[arg(long, help_heading = "Test", value_name = "X")]
+    pub distance_sd: Option<f64>,
+
+    /// Added before taking logarithms (default: 0.5 for counts, 1e-6 for proportions)
+    #[arg(long, help_heading = "Test", value_name = "X")]
+    pub pseudo_count: Option<f64>,
+
+    /// What the table holds (default: told from the table)
+    #[arg(long, help_heading = "Test")]
+    pub values: Option<Values>,
+
+    /// Turn the safeguards off, and run the test exactly as in the paper
+    #[arg(long, help_heading = "Test")]
+    pub as_published: bool,
+
+    /// How p-values become q-values
+    #[arg(long, help_heading = "Test", value_name = "METHOD", value_enum, default_value_t)]
+    pub adjust: Adjustment,
+
+    /// A feature is a hit where its q-value is below this
+    #[arg(long, help_heading = "Test", value_name = "X", default_value_t = Self::default().alpha)]
+    pub alpha: f64,
+
+    /// Decompose every kernel in full; slow, and for checking
+    #[arg(long, help_heading = "Computing")]
+    pub exact: bool,
+
+    /// Where the kernels are reduced
+    #[arg(long, help_heading = "Computing", value_enum, default_value_t)]
+    pub device: Device,
+
+    /// How many threads to use (default: all)
+    #[arg(long, help_heading = "Computing", value_name = "N")]
+    pub threads: Option<usize>,
+
+    /// The most GPU memory to use, in megabytes
+    #[arg(long, help_heading = "Computing", value_name = "MB", default_value_t = Self::default().gpu_memory)]
+    pub gpu_memory: f64,
+
+    /// How the kernels are applied
+    #[arg(long, help_heading = "Computing", hide_short_help = true, value_enum, default_value_t)]
+    pub route: Route,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            min_prevalence: 0.1,
+            min_abundance: 0.0,
+            min_depth: 1.0,
+            c: None,
+            distance_sd: None,
+            pseudo_count: None,
+            values: None,
+            as_published: false,
+            adjust: Adjustment::default(),
+            alpha: 0.05,
+            exact: false,
+            device: Device::default(),
+            threads: None,
+            gpu_memory: 2000.0,
+            route: Route::default(),
+        }
+    }
+}
+
+/// What a table's numbers are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Values {
+    /// Reads, whole or estimated
+    Counts,
+    /// Shares of each sample, or percentages
+    Proportions,
+}
+
+/// Where the kernels are reduced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    /// A discrete GPU where the job is large enough to gain from it, otherwise the CPU
+    #[default]
+    Auto,
+    /// The CPU
+    Cpu,
+    /// Any adapter, even a software one, or an error
+    Gpu,
+}
+
+impl Options {
+    /// Checks each value without looking at any data. A run does this too.
+    pub fn check(&self) -> Result<()> {
+        let require = |name: &str, value: Option<f64>, range: std::ops::RangeInclusive<f64>| match value {
+            Some(value) if !range.contains(&value) => {
+                let bound = |bound: &f64| crate::decimal::Significant(*bound);
+                Err(Error::Option(format!(
+                    "--{name} must be from {} to {}, not {value}",
+                    bound(range.start()),
+                    bound(range.end())
+                )))
+            }
+            _ => Ok(()),
+        };
+        require("min-prevalence", Some(self.min_prevalence), 0.0..=1.0)?;
+        require("min-abundance", Some(self.min_abundance), 0.0..=1.0)?;
+        require("min-depth", Some(self.min_depth), 0.0..=1e30)?;
+        require("distance-sd", self.distance_sd, 1e-30..=1e30)?;
+        require("pseudo-count", self.pseudo_count, 1e-30..=1e6)?;
+        require("alpha", Some(self.alpha), 1e-300..=1.0)?;
+        require("threads", self.threads.map(|threads| threads as f64), 1.0..=4096.0)?;
+        require("gpu-memory", Some(self.gpu_memory), 0.01..=1e7)?;
+        self.c.iter().flatten().filter(|&&c| c != 0.0).try_for_each(|&c| require("c", Some(c), 1e-30..=1e30))?;
+        if self.grid().len() > LONGEST_GRID {
+            return Err(Error::Option(format!("--c takes at most {LONGEST_GRID} values")));
+        }
+        Ok(())
+    }
+
+    /// The values of c: ascending, distinct, and starting at 0.
+    pub(crate) fn grid(&self) -> Vec<f64> {
+        let mut grid = vec![0.0];
+        grid.extend(self.c.as_deref().unwrap_or(&DEFAULT_GRID).iter().filter(|&&c| c > 0.0));
+        grid.sort_by(f64::total_cmp);
+        grid.dedup();
+        grid
+    }
+
+    /// Runs `work` on as many threads as asked for.
+    pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let Some(threads) = self.threads else { return work() };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|error| Error::Option(format!("{threads} threads could not be started: {error}")))?.install(work)
+    }
+}

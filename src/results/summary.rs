@@ -1,0 +1,211 @@
+//! The account of a run, as data and as a few lines for its user.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Serialize, Serializer};
+
+use super::OutcomeResults;
+use crate::{
+    DeviceAccount, FeatureAccount, Model, Options, PValue, SampleAccount, Seconds, Values, decimal::Significant,
+    neighbours::NOTABLE_WEIGHT,
+};
+
+/// Of many outcomes, the printed account names so many.
+const OUTCOMES_NAMED: usize = 12;
+
+/// The account of a run. It serialises to the JSON of `--summary`, and prints as the lines that end a run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of phylopost.
+    pub version: &'static str,
+    /// The model as given.
+    pub model: Model,
+    /// The options in effect.
+    pub options: Options,
+    /// What the table was taken to hold.
+    pub values: Values,
+    /// Where the kernels were reduced.
+    pub device: DeviceAccount,
+    /// One for each of [`Results::outcomes`](super::Results::outcomes), and at least one.
+    pub outcomes: Vec<OutcomeSummary>,
+    /// Where the time went.
+    pub seconds: Seconds,
+}
+
+/// The account of one outcome.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OutcomeSummary {
+    /// See [`OutcomeResults::name`].
+    pub outcome: String,
+    /// The samples, and the coding of the model.
+    pub samples: SampleAccount,
+    /// The features.
+    pub features: FeatureAccount,
+    /// s, unless each feature was tested alone.
+    pub distance_sd: Option<f64>,
+    /// One for each c.
+    pub neighbourhoods: Vec<NeighbourhoodSize>,
+    /// Features with a q-value below alpha.
+    pub hits: usize,
+    /// The same for the single-feature test.
+    pub single_hits: usize,
+}
+
+/// How much is borrowed at one value of c.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct NeighbourhoodSize {
+    /// The value of c.
+    pub c: f64,
+    /// The mean number of other features with a weight over 0.1.
+    pub mean_neighbours: f64,
+}
+
+impl OutcomeSummary {
+    pub(super) fn new(results: &OutcomeResults) -> Self {
+        let analysis = &results.shared.analysis;
+        let sizes = analysis.grid.iter().zip(&results.tested.mean_neighbours);
+        let level = PValue::new(results.shared.alpha);
+        Self {
+            outcome: results.name.clone(),
+            samples: results.cohort.account.clone(),
+            features: FeatureAccount {
+                no_variation: results.order.len() - results.q_values.len(),
+                ..analysis.study.account.clone()
+            },
+            distance_sd: analysis.distance_sd,
+            neighbourhoods: sizes.map(|(&c, &mean_neighbours)| NeighbourhoodSize { c, mean_neighbours }).collect(),
+            hits: results.hits().len(),
+            single_hits: results.q_values.iter().filter(|[_, single]| *single < level).count(),
+        }
+    }
+}
+
+impl Serialize for Summary {
+    /// The first outcome's account stands at the top, so that the usual run reads flat. Any others follow.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Layout<'a> {
+            version: &'a str,
+            model: &'a Model,
+            options: &'a Options,
+            values: Values,
+            device: &'a DeviceAccount,
+            #[serde(flatten)]
+            first: Option<&'a OutcomeSummary>,
+            more_outcomes: &'a [OutcomeSummary],
+            seconds: &'a Seconds,
+        }
+        let Self { version, model, options, values, device, outcomes, seconds } = self;
+        let (first, more_outcomes) = (outcomes.first(), outcomes.get(1..).unwrap_or_default());
+        Layout { version, model, options, values: *values, device, first, more_outcomes, seconds }.serialize(serializer)
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let Some(first) = self.outcomes.first() else { return Ok(()) };
+        writeln!(out, "{}", first.samples)?;
+        self.write_features(out, &first.features)?;
+        write_neighbourhoods(out, first)?;
+        if self.options.as_published {
+            writeln!(
+                out,
+                "Safeguards: off. As published, POST makes false discoveries on rare features and unequal depths"
+            )?;
+        }
+        self.write_device(out)?;
+
+        write!(out, "Hits at q < {}:", Significant(self.options.alpha))?;
+        if self.outcomes.len() == 1 {
+            write!(out, " {}", first.hits)?;
+            return if first.distance_sd.is_some() {
+                write!(out, " (testing each feature alone finds {})", first.single_hits)
+            } else {
+                Ok(())
+            };
+        }
+        let mut outcomes: Vec<&OutcomeSummary> = self.outcomes.iter().collect();
+        if outcomes.len() > OUTCOMES_NAMED {
+            outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.hits));
+            write!(
+                out,
+                " some in {} of {} outcomes, and the most in",
+                outcomes.partition_point(|outcome| outcome.hits > 0),
+                outcomes.len()
+            )?;
+        }
+        let line = |outcome: &&OutcomeSummary| {
+            write!(out, "\n  {}: {} ({} samples)", outcome.outcome, outcome.hits, outcome.samples.kept)
+        };
+        outcomes.iter().take(OUTCOMES_NAMED).try_for_each(line)
+    }
+}
+
+impl Summary {
+    fn write_features(&self, out: &mut Formatter<'_>, features: &FeatureAccount) -> fmt::Result {
+        let values = if self.values == Values::Counts { "counts" } else { "proportions" };
+        writeln!(out, "Features: kept {} of the table's {}, read as {values}", features.kept, features.in_table)?;
+        let percent = |share: f64| Significant(100.0 * share);
+        let reasons = [
+            (features.absent, "dropped", "that no kept sample has".to_owned()),
+            (
+                features.below_prevalence,
+                "dropped",
+                format!("present in under {}% of the samples", percent(self.options.min_prevalence)),
+            ),
+            (
+                features.below_abundance,
+                "dropped",
+                format!("with a mean abundance under {}%", percent(self.options.min_abundance)),
+            ),
+            (features.not_in_tree, "tested", "alone, since they are not in the tree".to_owned()),
+            (features.no_variation, "left", "untested, since the covariates explain all their variation".to_owned()),
+        ];
+        reasons
+            .iter()
+            .filter(|reason| reason.0 > 0)
+            .try_for_each(|(count, verb, reason)| writeln!(out, "  {verb} {count} {reason}"))
+    }
+
+    fn write_device(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let device = &self.device;
+        match &device.adapter {
+            Some(adapter) => writeln!(out, "Device: GPU, {}", adapter.name)?,
+            None => {
+                writeln!(out, "Device: CPU, {} thread{}", device.threads, if device.threads == 1 { "" } else { "s" })?
+            }
+        }
+        if device.oversized_groups > 0 {
+            writeln!(
+                out,
+                "  {} groups of tests did not fit the GPU's memory, and ran on the CPU",
+                device.oversized_groups
+            )?;
+        }
+        device.gpu_failure.iter().try_for_each(|failure| writeln!(out, "  finished on the CPU after {failure}"))
+    }
+}
+
+fn write_neighbourhoods(out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Result {
+    let (Some(sd), [_, .., widest]) = (outcome.distance_sd, &outcome.neighbourhoods[..]) else {
+        return writeln!(out, "Neighbours: none, so each feature is tested alone");
+    };
+    if widest.mean_neighbours < 0.01 {
+        return writeln!(
+            out,
+            "Neighbours: next to nothing is borrowed, even at c = {}, so this is the single-feature test.\n  The SD of the \
+             distances is {:.3}; the default grid suits about 0.2 to 0.7. Rescale them, or widen --c",
+            widest.c,
+            Significant(sd)
+        );
+    }
+    let mean = widest.mean_neighbours;
+    writeln!(
+        out,
+        "Neighbours: at the widest, c = {}, a feature borrows from {mean:.1} others on average (weight over {NOTABLE_WEIGHT})",
+        widest.c
+    )
+}

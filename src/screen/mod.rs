@@ -1,0 +1,276 @@
+//! Tests every feature with its neighbours: weights, spectra and tails, a tile of targets at a time.
+
+mod drivers;
+mod settle;
+
+use std::time::Instant;
+
+pub(crate) use drivers::{Contribution, MOST_DRIVERS};
+use faer::Mat;
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+use settle::{Estimate, Test};
+
+use crate::{
+    Result,
+    monitor::{Monitor, Work},
+    neighbours::{Bandwidth, Proximity, Tile},
+    null::Projection,
+    simd::{LANES, Lanes, add_product},
+    spectra::{CpuEngine, Engine, GpuEngine, GroupId, Reduction, eigenvalues, exact_eigenvalues},
+    stats::{Spectrum, Tails, dot},
+};
+
+/// A reduction ends once ln p moves by less than this share of max(1, |ln p|). The second value is for the few
+/// features whose p-values nearly cancel in the combination.
+const TOLERANCES: [f64; 2] = [3e-5, 2e-6];
+/// Lighter neighbours change no digit of a float64 result.
+const LIGHTEST_WEIGHT: f64 = 1e-15;
+
+/// How the eigenvalues are found.
+#[derive(Clone, Copy)]
+pub(crate) enum Solver<'a> {
+    /// Ritz values from an engine, and a float64 decomposition wherever they fall short of the stated accuracy.
+    Lanczos(&'a dyn Engine),
+    /// Full decompositions of an engine's kernels, with the same recourse.
+    WholeKernels(&'a GpuEngine<'a>),
+    /// Full decompositions in float64.
+    Exact,
+}
+
+/// One or more outcomes that share their projected features, and so their spectra.
+pub(crate) struct Screen<'a> {
+    pub projection: &'a Projection,
+    pub proximity: &'a dyn Proximity,
+    /// One for each c above zero, ascending.
+    pub bandwidths: &'a [Bandwidth],
+    /// For each outcome, every feature's u².
+    pub square_scores: &'a [Vec<f64>],
+    /// For each outcome, every feature's test at c = 0.
+    pub single: &'a [Vec<Tails>],
+    pub safeguards: bool,
+}
+
+/// A target's tests with its neighbours.
+pub(crate) struct Findings {
+    pub target: u32,
+    /// For each c, how many other features have a notable weight.
+    pub notable: Vec<f32>,
+    pub by_outcome: Vec<Finding>,
+}
+
+/// A target's tests of one outcome.
+pub(crate) struct Finding {
+    /// One for each c above zero.
+    pub tails: Vec<Tails>,
+    /// The best place in the grid, where 0 is c = 0.
+    pub best: usize,
+    pub own_share: f32,
+    pub drivers: [Contribution; MOST_DRIVERS],
+}
+
+/// A tile's tests while they are under way.
+struct TileTests {
+    /// `[group][outcome]`: q over the trace.
+    statistics: Vec<Vec<Lanes>>,
+    /// `[lane][group]`.
+    tests: Vec<Vec<Test>>,
+}
+
+impl Screen<'_> {
+    /// Tests the `targets`, which vary and follow the proximity's order.
+    pub fn run(&self, targets: &[u32], solver: Solver<'_>, monitor: &Monitor<'_>) -> Result<Vec<Findings>> {
+        let tiles_per_batch = match solver {
+            Solver::Lanczos(engine) => engine.tiles_per_batch(),
+            Solver::WholeKernels(_) | Solver::Exact => 1,
+        };
+        let tile = self.tile_maker();
+        let batch = |targets: &[u32]| {
+            let tiles: Vec<Tile> = monitor.charge(Work::Weights, || targets.chunks(LANES).map(&tile).collect());
+            let findings = self.run_batch(&tiles, solver, monitor)?;
+            monitor.advance(targets.len())?;
+            Ok(findings)
+        };
+        let batches: Result<Vec<Vec<Findings>>> =
+            targets.par_chunks(LANES * tiles_per_batch).with_max_len(1).map(batch).collect();
+        Ok(batches?.into_iter().flatten().collect())
+    }
+
+    pub fn tile_maker(&self) -> impl Fn(&[u32]) -> Tile + Sync {
+        let total: f64 = self.projection.square_norms.iter().sum();
+        move |targets| Tile::new(self.proximity, self.bandwidths, targets, &self.projection.square_norms, total)
+    }
+
+    /// Roughly what the spectra of all `targets` would cost on the CPU, from one tile in 64 and at most 16.
+    pub fn estimated_core_seconds(&self, targets: &[u32], cpu: &CpuEngine<'_>) -> f64 {
+        let (tile, tiles) = (self.tile_maker(), targets.chunks(LANES));
+        let stride = tiles.len().div_ceil(16).max(64).min(tiles.len().max(1));
+        let seconds = tiles.skip(stride / 2).step_by(stride).map(|targets| cpu.estimated_seconds(&tile(targets)));
+        seconds.sum::<f64>() * stride as f64
+    }
+
+    fn run_batch(&self, tiles: &[Tile], solver: Solver<'_>, monitor: &Monitor<'_>) -> Result<Vec<Findings>> {
+        let mut states: Vec<TileTests> =
+            monitor.charge(Work::Weights, || tiles.iter().map(|tile| self.start(tile)).collect());
+        match solver {
+            Solver::Lanczos(engine) => {
+                // With many outcomes the spectra cost little, and some outcome is likely to need the finer tolerance.
+                let tolerances = &TOLERANCES[usize::from(self.square_scores.len() > LANES)..];
+                for &tolerance in tolerances {
+                    self.reduce(engine, tiles, &mut states, tolerance, monitor)?;
+                    monitor.charge(Work::Tails, || self.reopen_inaccurate(tiles, &mut states));
+                }
+            }
+            Solver::WholeKernels(engine) => monitor.charge(Work::Spectra, || {
+                engine.kernels(tiles, &mut |id, kernels| {
+                    self.decompose_kernels(&mut states[id.tile], id.group, kernels, monitor)
+                })?;
+                self.reopen_inaccurate(tiles, &mut states);
+                Ok(())
+            })?,
+            Solver::Exact => {}
+        }
+        let mut findings = Vec::new();
+        for (tile, mut state) in tiles.iter().zip(states) {
+            monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, &mut state, monitor))?;
+            findings.extend(monitor.charge(Work::Tails, || self.findings(tile, &state)));
+        }
+        Ok(findings)
+    }
+
+    /// Takes q = Σ r_l u_l² from the scores and not from the kernel, since the guard has changed them.
+    fn start(&self, tile: &Tile) -> TileTests {
+        let mut statistics = vec![Vec::with_capacity(self.square_scores.len()); tile.groups.len()];
+        let mut scores = vec![Lanes::ZERO; tile.neighbours.len()];
+        for outcomes in self.square_scores.chunks(LANES) {
+            for (lane, outcome) in outcomes.iter().enumerate() {
+                scores
+                    .iter_mut()
+                    .zip(&tile.neighbours)
+                    .for_each(|(scores, &feature)| scores.0[lane] = outcome[feature as usize] as f32);
+            }
+            for (group, statistics) in tile.groups.iter().zip(&mut statistics) {
+                let mut sums = [Lanes::ZERO; LANES];
+                dispatch!(Level::new(), simd => add_product(simd, &scores, &group.weights, &mut sums));
+                statistics.extend(
+                    sums[..outcomes.len()].iter().map(|sum| Lanes::from_fn(|lane| sum.0[lane] / group.trace.0[lane])),
+                );
+            }
+        }
+        TileTests { statistics, tests: vec![vec![Test::default(); tile.groups.len()]; tile.targets.len()] }
+    }
+
+    fn reduce(
+        &self,
+        engine: &dyn Engine,
+        tiles: &[Tile],
+        states: &mut [TileTests],
+        tolerance: f64,
+        monitor: &Monitor<'_>,
+    ) -> Result<()> {
+        let (start, mut judging) = (Instant::now(), std::time::Duration::ZERO);
+        let mut open = GroupId::all(tiles);
+        open.retain(|id| states[id.tile].tests.iter().any(|tests| tests[id.group].is_open()));
+        engine.reduce(tiles, &open, &mut |id: GroupId, reduction: &Reduction| {
+            let start = Instant::now();
+            let TileTests { statistics, tests } = &mut states[id.tile];
+            let ritz_values = reduction.ritz_values();
+            for (lane, tests) in tests.iter_mut().enumerate().filter(|(_, tests)| tests[id.group].is_open()) {
+                let spectrum = ritz_values.spectrum(lane, self.projection.residual_df());
+                let statistics = lane_of(&statistics[id.group], lane);
+                if reduction.is_complete() {
+                    tests[id.group].conclude(&spectrum, statistics, 0.0);
+                } else {
+                    tests[id.group].observe(&spectrum, statistics, tolerance);
+                }
+            }
+            judging += start.elapsed();
+            tests.iter().all(|tests| !tests[id.group].is_open())
+        })?;
+        monitor.add(Work::Tails, judging);
+        monitor.add(Work::Spectra, start.elapsed().saturating_sub(judging));
+        Ok(())
+    }
+
+    /// Reopens the tests that may miss the stated accuracy.
+    fn reopen_inaccurate(&self, tiles: &[Tile], states: &mut [TileTests]) {
+        for (tile, state) in tiles.iter().zip(states) {
+            for (&target, tests) in tile.targets.iter().zip(&mut state.tests) {
+                let singles = self.single.iter().map(|single| single[target as usize]);
+                settle::reopen_inaccurate(tests, singles, self.safeguards);
+            }
+        }
+    }
+
+    fn decompose_kernels(
+        &self,
+        state: &mut TileTests,
+        group: usize,
+        kernels: &[Lanes],
+        monitor: &Monitor<'_>,
+    ) -> Result<()> {
+        let rows = self.projection.rows();
+        for (lane, tests) in state.tests.iter_mut().enumerate() {
+            let values = eigenvalues(
+                Mat::from_fn(rows, rows, |row, column| kernels[column * rows + row].0[lane].into()).as_ref(),
+            )?;
+            let square_trace = dot(&values, &values);
+            let spectrum = Spectrum::partial(values, 1.0, square_trace, self.projection.residual_df());
+            tests[group].conclude(&spectrum, lane_of(&state.statistics[group], lane), 0.0);
+            monitor.advance(0)?;
+        }
+        Ok(())
+    }
+
+    fn decompose_open_tests(&self, tile: &Tile, state: &mut TileTests, monitor: &Monitor<'_>) -> Result<()> {
+        for (&target, tests) in tile.targets.iter().zip(&mut state.tests) {
+            for (bandwidth, test) in self.bandwidths.iter().zip(tests).filter(|(_, test)| test.is_open()) {
+                let mut weights = bandwidth.weights_around(self.proximity, target, LIGHTEST_WEIGHT);
+                weights.retain(|&(feature, _)| self.projection.varies(feature));
+                let spectrum =
+                    Spectrum::complete(exact_eigenvalues(self.projection, &weights)?, self.projection.residual_df());
+                let statistic =
+                    |scores: &Vec<f64>| weights.iter().map(|&(feature, weight)| weight * scores[feature]).sum();
+                let exact = |statistic| Estimate { tails: spectrum.tail(statistic).tails, error: 0.0 };
+                test.estimates = self.square_scores.iter().map(statistic).map(exact).collect();
+                monitor.advance(0)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn findings(&self, tile: &Tile, state: &TileTests) -> Vec<Findings> {
+        let findings = |(lane, &target): (usize, &u32)| Findings {
+            target,
+            notable: tile.groups.iter().map(|group| group.notable.0[lane]).collect(),
+            by_outcome: Vec::with_capacity(self.single.len()),
+        };
+        let mut findings: Vec<Findings> = tile.targets.iter().enumerate().map(findings).collect();
+        for (outcome, (single, scores)) in self.single.iter().zip(self.square_scores).enumerate() {
+            let tails_of = |tests: &Vec<Test>| tests.iter().map(|test| test.estimates[outcome].tails).collect();
+            let tails: Vec<Vec<Tails>> = state.tests.iter().map(tails_of).collect();
+            let best_of =
+                |(&target, tails): (&u32, &Vec<Tails>)| best_place([single[target as usize]].iter().chain(tails));
+            let best: Vec<usize> = tile.targets.iter().zip(&tails).map(best_of).collect();
+            let statistic =
+                |group: usize, lane: usize| state.statistics[group][outcome].0[lane] * tile.groups[group].trace.0[lane];
+            let shares = drivers::shares(tile, &best, scores, statistic);
+            for (((findings, tails), best), (own_share, drivers)) in
+                findings.iter_mut().zip(tails).zip(best).zip(shares)
+            {
+                findings.by_outcome.push(Finding { tails, best, own_share, drivers });
+            }
+        }
+        findings
+    }
+}
+
+fn lane_of(values: &[Lanes], lane: usize) -> impl ExactSizeIterator<Item = f64> + Clone {
+    values.iter().map(move |values| values.0[lane].into())
+}
+
+/// The first place whose ln p is within 1e-3 · max(1, |ln p|) of the best.
+pub(crate) fn best_place<'a>(mut tails: impl Iterator<Item = &'a Tails> + Clone) -> usize {
+    let best = tails.clone().map(|tails| tails.ln_upper).fold(0.0, f64::min);
+    tails.position(|tails| tails.ln_upper <= best + 1e-3 * best.abs().max(1.0)).unwrap_or(0)
+}

@@ -1,0 +1,138 @@
+//! Lanczos' method with full reorthogonalisation, on sixteen kernels at once.
+
+use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::{
+    simd::Lanes,
+    spectra::{RESTART_NOISE, Reduction, checkpoints, noise},
+};
+
+/// A symmetric matrix in each lane, with the kernel's eigenvalues.
+pub(super) trait Operator {
+    fn dimension(&self) -> usize;
+
+    fn apply(&mut self, vector: &[Lanes], image: &mut [Lanes]);
+}
+
+/// Takes steps until `is_enough`. `basis` is scratch space.
+#[simd]
+pub(super) fn reduce<S: Simd>(
+    simd: S,
+    operator: &mut dyn Operator,
+    square_trace: Lanes,
+    basis: &mut Vec<Lanes>,
+    is_enough: &mut dyn FnMut(&Reduction) -> bool,
+) {
+    let dimension = operator.dimension();
+    let mut reduction = Reduction { square_trace, dimension, ..Reduction::default() };
+    let mut noises = vec![0.0; dimension];
+
+    // The image of a random vector starts nearer to the large eigenvalues than the vector does.
+    reserve(basis, 2 * dimension);
+    let (start, random) = basis[..2 * dimension].split_at_mut(dimension);
+    for (row, entry) in random.iter_mut().enumerate() {
+        entry.store(f32x16::splat(simd, noise(0, row)));
+    }
+    operator.apply(random, start);
+    normalise(simd, start);
+
+    let noise_size = square_trace.load(simd).sqrt() * (RESTART_NOISE / (dimension as f32).sqrt());
+    let mut coupling = f32x16::splat(simd, 0.0);
+    for steps in checkpoints(dimension) {
+        reserve(basis, (steps + 1) * dimension);
+        for step in reduction.diagonal.len()..steps {
+            let (earlier, image) = basis[..(step + 2) * dimension].split_at_mut((step + 1) * dimension);
+            let vector = &earlier[step * dimension..];
+            let previous = &earlier[step.saturating_sub(1) * dimension..][..dimension];
+            operator.apply(vector, image);
+
+            let diagonal = dot(simd, vector, image);
+            for (row, value) in noises.iter_mut().enumerate() {
+                *value = noise(step + 1, row);
+            }
+            for (((entry, vector), previous), &noise) in image.iter_mut().zip(vector).zip(previous).zip(&noises) {
+                let rest =
+                    previous.load(simd).mul_add(-coupling, vector.load(simd).mul_add(-diagonal, entry.load(simd)));
+                entry.store(noise_size.mul_add(noise, rest));
+            }
+            let before = dot(simd, image, image).sqrt();
+            orthogonalise(simd, earlier, image);
+            coupling = normalise(simd, image);
+            // What is left after heavy cancellation is not yet orthogonal.
+            if step + 1 < dimension && coupling.simd_lt(before * 0.5).any_true() {
+                orthogonalise(simd, earlier, image);
+                coupling *= normalise(simd, image);
+            }
+            reduction.diagonal.push(diagonal.into());
+            reduction.off_diagonal.push(coupling.into());
+        }
+        if is_enough(&reduction) {
+            return;
+        }
+    }
+}
+
+fn reserve(basis: &mut Vec<Lanes>, length: usize) {
+    basis.resize(length.max(basis.len()), Lanes::ZERO);
+}
+
+#[inline(always)]
+pub(super) fn dot<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes]) -> f32x16<S> {
+    let ((left_blocks, left_rest), (right_blocks, right_rest)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
+    let mut sums = [f32x16::splat(simd, 0.0); 4];
+    for (left, right) in left_blocks.iter().zip(right_blocks) {
+        for index in 0..4 {
+            sums[index] = left[index].load(simd).mul_add(right[index].load(simd), sums[index]);
+        }
+    }
+    for (left, right) in left_rest.iter().zip(right_rest) {
+        sums[0] = left.load(simd).mul_add(right.load(simd), sums[0]);
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
+}
+
+/// Scales `vector` to length 1 and returns its former length.
+#[inline(always)]
+fn normalise<S: Simd>(simd: S, vector: &mut [Lanes]) -> f32x16<S> {
+    let length = dot(simd, vector, vector).max(1e-36).sqrt();
+    let scale = length.recip();
+    for entry in vector {
+        entry.store(entry.load(simd) * scale);
+    }
+    length
+}
+
+/// Gram-Schmidt in blocks, each of which is still in the cache when it is subtracted.
+#[inline(always)]
+fn orthogonalise<S: Simd>(simd: S, basis: &[Lanes], vector: &mut [Lanes]) {
+    let mut blocks = basis.chunks_exact(4 * vector.len());
+    for block in &mut blocks {
+        remove_components::<S, 4>(simd, block, vector);
+    }
+    match blocks.remainder().len() / vector.len() {
+        1 => remove_components::<S, 1>(simd, blocks.remainder(), vector),
+        2 => remove_components::<S, 2>(simd, blocks.remainder(), vector),
+        3 => remove_components::<S, 3>(simd, blocks.remainder(), vector),
+        _ => {}
+    }
+}
+
+#[inline(always)]
+fn remove_components<S: Simd, const COUNT: usize>(simd: S, block: &[Lanes], vector: &mut [Lanes]) {
+    let length = vector.len();
+    let directions: [&[Lanes]; COUNT] = std::array::from_fn(|index| &block[index * length..][..length]);
+    let mut components = [f32x16::splat(simd, 0.0); COUNT];
+    for row in 0..length {
+        for index in 0..COUNT {
+            components[index] = directions[index][row].load(simd).mul_add(-vector[row].load(simd), components[index]);
+        }
+    }
+    for row in 0..length {
+        let mut entry = vector[row].load(simd);
+        for index in 0..COUNT {
+            entry = directions[index][row].load(simd).mul_add(components[index], entry);
+        }
+        vector[row].store(entry);
+    }
+}

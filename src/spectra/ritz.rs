@@ -1,0 +1,135 @@
+//! The eigenvalues of sixteen tridiagonal matrices at once, by the root-free QR algorithm.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::Reduction;
+use crate::{simd::Lanes, stats::Spectrum};
+
+/// Squared off-diagonal entries below this, relative to the matrix, are lost in float32 rounding.
+const DEFLATED: f32 = 1e-14;
+/// No squared off-diagonal entry is smaller, so that no rotation divides by zero.
+const LEAST_COUPLING: f32 = 1e-18;
+
+/// The Ritz values θ of a group's kernels.
+pub(crate) struct RitzValues {
+    values: Vec<Lanes>,
+    square_trace: Lanes,
+}
+
+impl Reduction {
+    pub fn is_complete(&self) -> bool {
+        self.diagonal.len() == self.dimension
+    }
+
+    pub fn ritz_values(&self) -> RitzValues {
+        let values = dispatch!(Level::new(), simd => eigenvalues(simd, &self.diagonal, &self.off_diagonal));
+        RitzValues { values, square_trace: self.square_trace }
+    }
+}
+
+impl RitzValues {
+    /// One kernel's spectrum at a trace of 1: its Ritz values, and a remainder that meets both traces.
+    pub fn spectrum(&self, lane: usize, df: usize) -> Spectrum {
+        let leading = self.values.iter().map(|values| f64::from(values.0[lane])).collect();
+        Spectrum::partial(leading, 1.0, self.square_trace.0[lane].into(), df)
+    }
+}
+
+#[simd]
+fn eigenvalues<S: Simd>(simd: S, diagonal: &[Lanes], off_diagonal: &[Lanes]) -> Vec<Lanes> {
+    let mut scale = f32x16::splat(simd, f32::MIN_POSITIVE);
+    for entry in diagonal {
+        scale = scale.max(entry.load(simd).abs());
+    }
+    let (mut values, mut couplings) = (diagonal.to_vec(), off_diagonal.to_vec());
+    for (value, coupling) in values.iter_mut().zip(&mut couplings) {
+        value.store(value.load(simd) / scale);
+        let entry = coupling.load(simd) / scale;
+        coupling.store((entry * entry).max(LEAST_COUPLING));
+    }
+    for last in (1..values.len()).rev() {
+        for _ in 0..30 {
+            if couplings[last - 1].load(simd).simd_lt(DEFLATED).all_true() {
+                break;
+            }
+            sweep(simd, &mut values[..=last], &mut couplings[..last]);
+        }
+    }
+    for value in &mut values {
+        value.store(value.load(simd) * scale);
+    }
+    values
+}
+
+/// One QR step with Wilkinson's shift. `couplings` are the squared off-diagonal entries.
+#[inline(always)]
+fn sweep<S: Simd>(simd: S, values: &mut [Lanes], couplings: &mut [Lanes]) {
+    let last = couplings.len();
+    let corner = couplings[last - 1].load(simd);
+    let half_gap = (values[last - 1].load(simd) - values[last].load(simd)) * 0.5;
+    let shift =
+        values[last].load(simd) - corner / (half_gap + half_gap.mul_add(half_gap, corner).sqrt().copysign(half_gap));
+
+    let (mut cos_squared, mut sin_squared) = (f32x16::splat(simd, 1.0), f32x16::splat(simd, 0.0));
+    let mut gamma = values[0].load(simd) - shift;
+    let mut pivot_squared = gamma * gamma;
+    for row in 0..last {
+        let (coupling, next) = (couplings[row].load(simd), values[row + 1].load(simd));
+        let radius_squared = pivot_squared + coupling;
+        if row > 0 {
+            couplings[row - 1].store((sin_squared * radius_squared).max(LEAST_COUPLING));
+        }
+        let if_pivot_vanishes = cos_squared * coupling;
+        let secant_squared = radius_squared / pivot_squared;
+        let inverse = radius_squared.recip();
+        (cos_squared, sin_squared) = (pivot_squared * inverse, coupling * inverse);
+        let next_gamma = cos_squared.mul_sub(next - shift, sin_squared * gamma);
+        values[row].store(gamma + (next - next_gamma));
+        gamma = next_gamma;
+        pivot_squared = pivot_squared.simd_gt(1e-30).select(gamma * secant_squared * gamma, if_pivot_vanishes);
+    }
+    couplings[last - 1].store((sin_squared * pivot_squared).max(LEAST_COUPLING));
+    values[last].store(shift + gamma);
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn match_a_dense_solver_on_graded_split_and_tied_matrices() {
+        let mut rng = ChaCha8Rng::seed_from_u64(2);
+        for size in [1, 2, 3, 8, 24, 64] {
+            let mut draw = |row: usize| {
+                Lanes::from_fn(|lane| match lane % 4 {
+                    0 => rng.random(),
+                    1 => rng.random::<f32>() * 0.6_f32.powi(row as i32),
+                    2 => f32::from(rng.random_bool(0.5) || row == 0),
+                    _ => 0.25,
+                })
+            };
+            let diagonal: Vec<Lanes> = (0..size).map(&mut draw).collect();
+            let off_diagonal: Vec<Lanes> = (0..size).map(&mut draw).collect();
+            let found = dispatch!(Level::new(), simd => eigenvalues(simd, &diagonal, &off_diagonal));
+            for lane in 0..16 {
+                let matrix = DMatrix::from_fn(size, size, |row, column| match row.abs_diff(column) {
+                    0 => f64::from(diagonal[row].0[lane]),
+                    1 => f64::from(off_diagonal[row.min(column)].0[lane]),
+                    _ => 0.0,
+                });
+                let mut expected: Vec<f64> = matrix.symmetric_eigenvalues().iter().copied().collect();
+                let mut found: Vec<f64> = found.iter().map(|values| values.0[lane].into()).collect();
+                expected.sort_by(f64::total_cmp);
+                found.sort_by(f64::total_cmp);
+                for (found, expected) in found.into_iter().zip(expected) {
+                    assert!((found - expected).abs() < 1e-5, "size {size}, lane {lane}: {found} for {expected}");
+                }
+            }
+        }
+    }
+}
