@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{DistanceMatrix, Error, FeatureTable, Metadata, Model, Options, Post, Result, Taxonomy, Tree};
+use crate::{
+    DistanceMatrix, Error, FeatureTable, Metadata, Model, Options, Post, Result, TableOptions, Taxonomy, Tree,
+};
 
 #[derive(clap::Args)]
 pub(super) struct StudyArguments {
@@ -25,6 +27,9 @@ pub(super) struct StudyArguments {
     /// Lineages for the output (default: the table's own, if it has them)
     #[arg(long, help_heading = "Inputs", value_name = "FILE")]
     taxonomy: Option<PathBuf>,
+
+    #[command(flatten)]
+    table_options: TableOptions,
 
     /// The metadata column to test, or several joined by commas
     #[arg(long, help_heading = "Model", value_name = "COLUMN", required_unless_present = "outcomes")]
@@ -105,9 +110,10 @@ impl StudyArguments {
         let (table, others) = std::thread::scope(|scope| {
             // The run reports a failure, when it asks for the device again.
             scope.spawn(|| drop(self.options.device.prepare()));
-            rayon::join(|| FeatureTable::read(&self.table), read_others)
+            rayon::join(|| crate::io::read_table(&self.table, &self.table_options), read_others)
         });
-        let (table, (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);
+        let ((table, notes), (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);
+        notes.iter().for_each(super::tell);
         Ok(StudyFiles { table, tree, distances, metadata, taxonomy, outcomes })
     }
 

@@ -2,6 +2,7 @@
 
 mod devices;
 mod inputs;
+mod inspect;
 mod output;
 mod progress;
 mod test;
@@ -27,6 +28,8 @@ struct Arguments {
 enum Command {
     /// Test every feature for association with an outcome
     Test(Box<test::Arguments>),
+    /// Say what an input file holds
+    Inspect(inspect::Arguments),
     /// List the CPU and the GPUs that a run can use
     Devices,
 }
@@ -52,6 +55,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Test(arguments) => test::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Devices => devices::run(),
     }
 }

@@ -37,7 +37,7 @@ impl FeatureTable {
 
     /// Reads a table, choosing among the ranks or labels that the file holds.
     pub fn read_with(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
-        source::read_file(path.as_ref(), |content| Ok(table::read(content, options)?.table))
+        Ok(read_table(path.as_ref(), options)?.0)
     }
 
     /// Reads the bytes of a file in any form that [`Self::read`] takes.
@@ -92,6 +92,11 @@ impl Tree {
     pub fn to_newick(&self) -> String {
         newick::write(self)
     }
+}
+
+/// A table, with a sentence on each rank or label that was chosen in reading it.
+pub(crate) fn read_table(path: &Path, options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
+    source::read_file(path, |content| table::read(content, options).map(|read| (read.table, read.notes)))
 }
 
 fn read_tree(content: Content<'_>) -> Result<Tree> {

@@ -14,12 +14,15 @@ use crate::data::{FeatureTable, Taxonomy};
 use crate::error::{Result, quoted, refuse};
 
 /// Which part to read of a file that holds several tables.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct TableOptions {
-    /// The rank of a MetaPhlAn table, such as `genus` or `g`. By default, the deepest.
+    /// The rank of a MetaPhlAn table, such as genus (default: the deepest)
+    #[arg(long, help_heading = "Inputs")]
     pub rank: Option<String>,
-    /// The label of a mothur `.shared` file, such as `0.03`. By default, the first.
+    /// The label of a mothur .shared table, such as 0.03 (default: the first)
+    #[arg(long, help_heading = "Inputs")]
     pub label: Option<String>,
 }
 
@@ -47,11 +50,8 @@ pub(super) fn read_sheet(sheet: Sheet<'_>, options: &TableOptions) -> Result<Rea
         let corner = Heading::of(&sheet.header[0]);
         let table = read_grid(sheet)?;
         refuse_totals(&table)?;
-        if rows_are_samples(&table, corner) {
-            ReadTable { table: table.transposed(), notes: vec!["The rows look like samples.".to_owned()] }
-        } else {
-            ReadTable { table, notes: Vec::new() }
-        }
+        let table = if rows_are_samples(&table, corner) { table.transposed() } else { table };
+        ReadTable { table, notes: Vec::new() }
     };
     metaphlan::one_rank(read, options.rank.as_deref())
 }
@@ -94,8 +94,11 @@ pub(super) fn read_grid(mut sheet: Sheet<'_>) -> Result<FeatureTable> {
         }
         let mut described: Vec<_> = cells.by_ref().take(counted.start).collect();
         let id = described.get(id_column).cloned().unwrap_or_default();
-        if !counts.read_row(&mut cells, &column_ids, line.number, &id)? {
-            return Err(sheet.wrong_width(&line));
+        match counts.read_row(&mut cells, &column_ids, line.number, &id) {
+            Ok(true) => {}
+            // In a line that is cut short, a bad cell is only the symptom.
+            Err(error) if sheet.is_workbook || sheet.cells(&line).count() >= counted.end => return Err(error),
+            _ => return Err(sheet.wrong_width(&line)),
         }
         row_ids.push(&id, line.number)?;
         described.extend(cells.by_ref().take(headings.len() - counted.end));
