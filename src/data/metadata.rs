@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::Strings;
 use super::ids::{IdMap, borrowed, check_decoded, check_ids};
 use super::table::owned;
@@ -59,12 +61,7 @@ impl Metadata {
     /// Adds a column that is read as a file's would be: as numbers if it holds numbers, with an empty text, `NA` and
     /// the like as missing values.
     pub fn with_text(self, name: impl Into<String>, values: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let mut cells = Strings::default();
-        for value in values {
-            let value = value.as_ref().trim();
-            cells.push(if is_missing(value) { "" } else { value });
-        }
-        self.with_new_column(name.into(), Cells::Text(cells))
+        self.with_new_column(name.into(), Cells::Text(cleaned(values)))
     }
 
     /// Adds a column of levels, even if they look like numbers. Only an empty text is missing.
@@ -190,6 +187,19 @@ impl Column {
         };
         Self { name: self.name.clone(), cells }
     }
+}
+
+/// Cells with missing values made empty, and accents in one form, so that levels that look alike are alike.
+pub(crate) fn cleaned(values: impl IntoIterator<Item = impl AsRef<str>>) -> Strings {
+    let mut cells = Strings::default();
+    for value in values {
+        match value.as_ref().trim() {
+            value if is_missing(value) => cells.push(""),
+            value if value.is_ascii() => cells.push(value),
+            value => cells.push(&value.nfc().collect::<String>()),
+        }
+    }
+    cells
 }
 
 /// Whether a cell says that it has no value, in the words of R, pandas, spreadsheets or the sequence archives.

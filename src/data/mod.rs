@@ -13,7 +13,7 @@ mod tree;
 
 pub use distances::DistanceMatrix;
 pub use metadata::Metadata;
-pub(crate) use metadata::{Cells, Column, is_missing};
+pub(crate) use metadata::{Cells, Column, cleaned, is_missing};
 pub(crate) use sparse::{SparseRow, SparseRows};
 pub(crate) use strings::Strings;
 pub use table::FeatureTable;

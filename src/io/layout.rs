@@ -6,20 +6,30 @@ use super::lines::Line;
 
 /// The delimiter on which the most lines agree in width. A tab wins whenever it splits the typical line.
 pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {
-    let agreement = |delimiter: u8| {
+    let split = |delimiter: u8| {
         let width = |line: &Line| Cells::new(&line.bytes, delimiter).count();
         let widths: Vec<(usize, bool)> =
             lines.iter().filter(|line| !line.is_blank()).map(|line| (width(line), line.is_comment())).collect();
         let typical = typical(widths.iter().copied());
         // R leaves its header one cell short.
-        widths.iter().filter(|&&(width, _)| width >= 2 && (width == typical || width + 1 == typical)).count()
+        let agrees = |&&(width, _): &&(usize, bool)| width >= 2 && (width == typical || width + 1 == typical);
+        Split { delimiter, width: typical, lines: widths.iter().filter(agrees).count() }
     };
-    if agreement(b'\t') > 0 {
+    if split(b'\t').lines > 0 {
         return Some(b'\t');
     }
-    // The last of equals wins: a file with semicolons may have a decimal comma on every line.
-    let scored = [b' ', b',', b';'].map(|delimiter| (agreement(delimiter), delimiter));
-    scored.into_iter().filter(|&(lines, _)| lines > 0).max_by_key(|&(lines, _)| lines).map(|(_, delimiter)| delimiter)
+    let [comma, semicolon, space] = [b',', b';', b' '].map(split);
+    // A file with semicolons may have a decimal comma on every line, and titles and lineages are full of spaces.
+    let mark = if semicolon.lines >= comma.lines { semicolon } else { comma };
+    let best = if space.lines > mark.lines && space.width > mark.width { space } else { mark };
+    (best.lines > 0).then_some(best.delimiter)
+}
+
+/// What a delimiter makes of some lines: their typical width, and how many have it.
+struct Split {
+    delimiter: u8,
+    width: usize,
+    lines: usize,
 }
 
 /// How many empty columns stand left of the table.

@@ -4,7 +4,7 @@ use super::headings::Heading;
 use super::lines::Line;
 use super::sheet::{RowIds, Sheet};
 use crate::data::ids::first_duplicate;
-use crate::data::{Cells, Column, Metadata, Strings, is_missing, limits};
+use crate::data::{Cells, Column, Metadata, Strings, cleaned, is_missing, limits};
 use crate::error::{Result, quoted, refuse};
 
 pub(super) fn is_types_row(line: &Line) -> bool {
@@ -40,7 +40,7 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
         if index == id_column || name.is_empty() {
             continue;
         }
-        let cells = cells.iter().map(|cell| if is_missing(cell) { "" } else { cell }).collect();
+        let cells = cleaned(cells.iter());
         let cells = match types.get(index).filter(|_| index > 0).map_or("", String::as_str) {
             "" => Cells::Text(cells),
             "numeric" => Cells::Numeric(cells),

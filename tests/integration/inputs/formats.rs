@@ -36,6 +36,7 @@ fn every_form_of_one_table_reads_alike() {
     };
     for text in [
         "# Constructed from biom file\n#OTU ID\ta\t2.10\tc\ttaxonomy\n01\t5.0\t0.0\t1.0\tBacteria; Bacillota\n1e5\t0.0\t2.0\t7.0\tArchaea",
+        "Gut study\nMade by Ann\n\nOTU,a,2.10,c,Consensus Lineage\n01,5,0,1,Bacteria; Bacillota\n1e5,0,2,7,Archaea\n",
         "OTU,Kingdom,Phylum,a,2.10,c\n01,Bacteria,Bacillota,5,0,1\n1e5,Archaea,NA,0,2,7\n",
         &biom("sparse", "[[1, 2, 7], [0, 0, 5.0], [0, 2, 1], [1, 1, 2], [1, 0, 0]]"),
         &biom("dense", "[[5, 0, 1], [0, 2, 7]]"),

@@ -45,7 +45,7 @@ fn windows_1252(text: &str) -> Vec<u8> {
 
 type Saver = fn(&Grid) -> Vec<u8>;
 
-const SAVERS: [(&str, Saver); 23] = [
+const SAVERS: [(&str, Saver); 24] = [
     ("CSV", |grid| grid.text(",").into()),
     ("quoted CSV", |grid| quoted(grid, ",").into()),
     ("semicolons and decimal commas", |grid| grid.text(";").replace('.', ",").into()),
@@ -63,6 +63,7 @@ const SAVERS: [(&str, Saver); 23] = [
     ("a padded title", |grid| format!("sep=;\nGut study;;;\nExported:;May;;\n{}", grid.text(";")).into()),
     ("comments", |grid| format!("# one, two\n#{}", grid.text("\t").replacen('\n', "\n# a \"note\n", 1)).into()),
     ("a margin", |grid| format!("Gut study\n,,{}", grid.text(",").replace('\n', "\n,,")).into()),
+    ("an accent as macOS stores it", |grid| grid.text("\t").replacen('ü', "u\u{308}", 1).into()),
     ("stray spaces", |grid| grid.text(" \t\u{A0}").replace('\n', " \n").into()),
     ("R's write.table", |grid| quoted(grid, " ").split_once(' ').unwrap().1.into()),
     ("R's write.csv", |grid| format!("\"\",{}", quoted(grid, ",").split_once(',').unwrap().1).into()),
