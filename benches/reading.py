@@ -39,7 +39,9 @@ def random_tree(tips: int) -> str:
 def report(program: str, name: str, path: Path) -> None:
     """Prints the least processor time of several runs, as GNU time measures it."""
     command = ["/usr/bin/time", "--format", "%U %S %M", program, "inspect", str(path)]
-    runs = [subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()[-3:] for _ in range(RUNS)]
+    runs = [
+        subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()[-3:] for _ in range(RUNS)
+    ]
     seconds, kilobytes = min((float(user) + float(system), int(peak)) for user, system, peak in runs)
     print(f"| {name} | {seconds:.2f} | {kilobytes / 1024:.0f} |", flush=True)
 
@@ -53,7 +55,7 @@ def main() -> None:
             with gzip.open(path, "wt", compresslevel=6) as file:
                 file.writelines(tiled(table, down, across))
             report(program, f"{down} × the features, {across} × the samples", path)
-        for tips in [100_000, 1_000_000, 2_000_000]:
+        for tips in [500_000, 1_000_000, 2_000_000]:
             path.write_text(random_tree(tips))
             report(program, f"Newick, {tips:,} tips", path)
 
