@@ -53,6 +53,7 @@ mod post;
 mod results;
 mod screen;
 mod simd;
+mod simulate;
 mod spectra;
 mod stats;
 mod study;
@@ -71,6 +72,9 @@ pub use options::{Device, Options, Values};
 pub use post::Post;
 pub use results::{
     Driver, NeighbourhoodSize, OutcomeResults, OutcomeSummary, Results, Row, Status, Summary, TableFormat, Test,
+};
+pub use simulate::{
+    Community, Design, EffectSize, Scenario, SimulatedStudy, Simulation, Simulator, SyntheticCommunity,
 };
 pub use spectra::{Adapter, AdapterKind, Route, adapters};
 pub use stats::{Adjustment, PValue};

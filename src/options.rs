@@ -126,17 +126,6 @@ pub enum Device {
 impl Options {
     /// Checks each value without looking at any data. A run does this too.
     pub fn check(&self) -> Result<()> {
-        let require = |name: &str, value: Option<f64>, range: std::ops::RangeInclusive<f64>| match value {
-            Some(value) if !range.contains(&value) => {
-                let bound = |bound: &f64| crate::decimal::Significant(*bound);
-                Err(Error::Option(format!(
-                    "--{name} must be from {} to {}, not {value}",
-                    bound(range.start()),
-                    bound(range.end())
-                )))
-            }
-            _ => Ok(()),
-        };
         require("min-prevalence", Some(self.min_prevalence), 0.0..=1.0)?;
         require("min-abundance", Some(self.min_abundance), 0.0..=1.0)?;
         require("min-depth", Some(self.min_depth), 0.0..=1e30)?;
@@ -167,4 +156,11 @@ impl Options {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map_err(|error| Error::Option(format!("{threads} threads could not be started: {error}")))?.install(work)
     }
+}
+
+/// Refuses an option's value, if it has one, outside `range`.
+pub(crate) fn require(name: &str, value: Option<f64>, range: std::ops::RangeInclusive<f64>) -> Result<()> {
+    let Some(value) = value.filter(|value| !range.contains(value)) else { return Ok(()) };
+    let [start, end] = [*range.start(), *range.end()].map(crate::decimal::Significant);
+    Err(Error::Option(format!("--{name} must be from {start} to {end}, not {value}")))
 }

@@ -5,6 +5,7 @@ mod inputs;
 mod inspect;
 mod output;
 mod progress;
+mod simulate;
 mod test;
 
 use std::{
@@ -28,6 +29,8 @@ struct Arguments {
 enum Command {
     /// Test every feature for association with an outcome
     Test(Box<test::Arguments>),
+    /// Write a simulated study with known effects
+    Simulate(simulate::Arguments),
     /// Say what an input file holds
     Inspect(inspect::Arguments),
     /// List the CPU and the GPUs that a run can use
@@ -55,6 +58,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Test(arguments) => test::run(&arguments),
+        Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Devices => devices::run(),
     }

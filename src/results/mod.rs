@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use row::{Driver, Row, Status, Test};
 pub use summary::{NeighbourhoodSize, OutcomeSummary, Summary};
 pub use table::TableFormat;
+pub(crate) use table::as_text;
 
 use crate::{
     Adjustment, Model, Options, PValue, Taxonomy, Values,

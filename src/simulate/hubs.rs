@@ -1,0 +1,138 @@
+//! Which features are causal, and in which direction.
+
+use std::ops::RangeInclusive;
+
+use rand::{
+    RngExt,
+    seq::{IndexedRandom, SliceRandom, index},
+};
+use serde::Serialize;
+
+use super::{Random, medoids::medoids};
+use crate::{
+    neighbours::{Proximity, fill_lanes},
+    simd::LANES,
+};
+
+/// The limit on `--hubs`, which keeps the clustering quick.
+pub(crate) const MOST_HUBS: f64 = 100.0;
+/// The paper takes its 8 hubs from 20 clusters.
+const CLUSTERS_PER_HUB: f64 = 2.5;
+/// Medoids are sought among at most so many features, evenly spaced along the tree.
+const CANDIDATES: usize = 512;
+const LARGE_HUB: RangeInclusive<usize> = 7..=10;
+const SMALL_HUB: RangeInclusive<usize> = 2..=3;
+/// So many small hubs take the place of a large one, which keeps the number of causal features about the same.
+const SMALL_HUBS_PER_LARGE: usize = 3;
+
+/// The paper's five ways to place causal features.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Scenario {
+    /// Hubs of 7 to 10 relatives, with all effects positive
+    #[value(name = "1")]
+    Positive,
+    /// The same hubs, half of them positive and half negative
+    #[default]
+    #[value(name = "2")]
+    SignByHub,
+    /// The same hubs, with a random half of the features negative
+    #[value(name = "3")]
+    MixedSigns,
+    /// Hubs of 2 or 3 relatives, half of them negative
+    #[value(name = "4")]
+    SmallHubs,
+    /// Features at random, half of them negative
+    #[value(name = "5")]
+    Scattered,
+}
+
+/// The sets of features that hubs are drawn from.
+#[derive(Debug)]
+pub(crate) struct Sites {
+    features: usize,
+    sets: Vec<Vec<usize>>,
+    /// With it, a hub is a random member of a set and those nearest to it. Without, it is any members.
+    proximity: Option<Box<dyn Proximity>>,
+}
+
+impl Sites {
+    /// The `hubs` most abundant clusters of a PAM clustering.
+    pub fn clusters(proximity: Box<dyn Proximity>, abundances: &[f64], hubs: usize) -> Self {
+        let order = proximity.order();
+        let candidates: Vec<u32> = order.iter().copied().step_by(order.len().div_ceil(CANDIDATES).max(1)).collect();
+        let mut distances = Vec::new();
+        for_each_row(proximity.as_ref(), abundances.len(), &candidates, |_, row| {
+            distances.push(candidates.iter().map(|&other| row[other as usize]).collect());
+        });
+        let mut chosen = medoids(&distances, (CLUSTERS_PER_HUB * hubs as f64).ceil() as usize);
+        chosen.sort_unstable();
+        let centres: Vec<u32> = chosen.into_iter().map(|candidate| candidates[candidate]).collect();
+
+        let mut nearest = vec![(f64::INFINITY, 0); abundances.len()];
+        for_each_row(proximity.as_ref(), abundances.len(), &centres, |cluster, row| {
+            let nearer = nearest.iter_mut().zip(row).filter(|(nearest, distance)| **distance < nearest.0);
+            nearer.for_each(|(nearest, &distance)| *nearest = (distance, cluster));
+        });
+        let mut sets = vec![Vec::new(); centres.len()];
+        order.iter().for_each(|&feature| sets[nearest[feature as usize].1].push(feature as usize));
+        let abundance = |set: &Vec<usize>| set.iter().map(|&feature| abundances[feature]).sum::<f64>();
+        sets.sort_by(|left, right| abundance(right).total_cmp(&abundance(left)));
+        sets.truncate(hubs);
+        Self { features: abundances.len(), sets, proximity: Some(proximity) }
+    }
+
+    /// The caller's own sets, which do not overlap, among so many `features`.
+    pub fn given(features: usize, sets: Vec<Vec<usize>>) -> Self {
+        Self { features, sets, proximity: None }
+    }
+
+    /// The causal features, each with a sign of 1 or -1. They are never more than half of all features.
+    pub fn draw(&self, scenario: Scenario, hubs: usize, random: &mut Random) -> Vec<(usize, f64)> {
+        let mut units: Vec<Vec<usize>> = match scenario {
+            Scenario::Positive | Scenario::SignByHub => self.hubs(hubs, 1, LARGE_HUB, random),
+            Scenario::MixedSigns => self.hubs(hubs, 1, LARGE_HUB, random).concat().chunks(1).map(Vec::from).collect(),
+            Scenario::SmallHubs => self.hubs(hubs, SMALL_HUBS_PER_LARGE, SMALL_HUB, random),
+            Scenario::Scattered => {
+                let count = (hubs * (LARGE_HUB.start() + LARGE_HUB.end()) / 2).min(self.features);
+                index::sample(random, self.features, count).into_iter().map(|feature| vec![feature]).collect()
+            }
+        };
+        units.shuffle(random);
+        let signed = units.into_iter().enumerate().flat_map(|(place, unit)| {
+            let sign = if scenario == Scenario::Positive || place % 2 == 0 { 1.0 } else { -1.0 };
+            unit.into_iter().map(move |feature| (feature, sign))
+        });
+        signed.take(self.features / 2).collect()
+    }
+
+    fn hubs(&self, sets: usize, per_set: usize, sizes: RangeInclusive<usize>, random: &mut Random) -> Vec<Vec<usize>> {
+        let mut hubs = Vec::new();
+        for mut free in self.sets.sample(random, sets).cloned().collect::<Vec<_>>() {
+            for _ in 0..per_set {
+                free.shuffle(random);
+                let Some(&centre) = free.first() else { break };
+                if let Some(proximity) = self.proximity.as_deref() {
+                    for_each_row(proximity, self.features, &[centre as u32], |_, row| {
+                        free.sort_by(|&left, &right| row[left].total_cmp(&row[right]));
+                    });
+                }
+                let size = random.random_range(sizes.clone()).min(free.len());
+                hubs.push(free.drain(..size).collect());
+            }
+        }
+        hubs
+    }
+}
+
+/// Visits each target's place in `targets`, which follow the proximity's order, and its distance to every feature.
+fn for_each_row(proximity: &dyn Proximity, features: usize, targets: &[u32], mut visit: impl FnMut(usize, &[f64])) {
+    let mut row = vec![f64::INFINITY; features];
+    for (tile, targets) in targets.chunks(LANES).enumerate() {
+        let all = proximity.around(&fill_lanes(targets), f64::INFINITY);
+        for lane in 0..targets.len() {
+            all.iter().for_each(|near| row[near.feature as usize] = near.distances[lane]);
+            visit(tile * LANES + lane, &row);
+        }
+    }
+}
