@@ -49,6 +49,8 @@ mod monitor;
 mod neighbours;
 mod null;
 mod options;
+#[allow(dead_code, unused_imports, reason = "the report is its main user")]
+mod plot;
 mod post;
 mod results;
 mod screen;
