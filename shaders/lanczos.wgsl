@@ -1,10 +1,12 @@
 // A Lanczos step, after the route has applied the kernel: full reorthogonalisation, then scaling to length 1.
 
+// Of size 0.5 to 1, so that no feature is missed at the start. Each vector takes its noise one place further along.
 fn noise(index: u32, row: u32) -> f32 {
-    var bits = (row * 0x9e3779b1u) ^ ((index + 1) * 0x7f4a7c15u);
+    var bits = (index + row + 1) * 0x9e3779b1u;
     bits = (bits ^ (bits >> 15)) * 0x2c1b3c6du;
     bits = (bits ^ (bits >> 13)) * 0x297a2d39u;
-    return f32(bitcast<i32>(bits)) / 2147483648.0;
+    let centred = f32(bitcast<i32>(bits)) / 4294967296.0;
+    return centred + select(0.5, -0.5, centred < 0.0);
 }
 
 // A random vector, whose image becomes the first Lanczos vector.
@@ -51,8 +53,8 @@ fn remove_components(@builtin(workgroup_id) block: vec3u, @builtin(local_invocat
         entry -= work[4 * (job.components + index) + quad] * work[vector_at(job, index, row, quad)];
     }
     if stage.sweep == 1 {
-        // The random vector's image had a length near √(tr K² / 3).
-        let size = results[4 * job.tridiagonal + quad] * sqrt(3.0 / f32(job.dimension));
+        // The random vector's image had a length near √(tr K²).
+        let size = results[4 * job.tridiagonal + quad] * inverseSqrt(f32(job.dimension));
         entry += size * stage.restart_noise * noise(stage.step + 1, row);
     }
     work[vector_at(job, stage.step + 1, row, quad)] = entry;

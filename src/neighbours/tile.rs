@@ -1,15 +1,20 @@
 //! The weights of sixteen nearby targets at every c, over the neighbours that they share.
 
+use std::cmp::Reverse;
+
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{Bandwidth, Candidate, NOTABLE_WEIGHT, Proximity, fill_lanes};
-use crate::simd::{Lanes, math};
+use crate::{
+    null::Projection,
+    simd::{Lanes, math},
+};
 
 /// All features out of reach together hold less than this share of a kernel's trace.
 const UNREACHED_TRACE: f64 = 1e-9;
 /// The faintest neighbours, up to this share of the trace, stay out of the kernel. The trace and the statistic keep them.
-const FAINT_TRACE: f32 = 1e-5;
+const FAINT_TRACE: f32 = 1e-4;
 /// Shares of the trace are sorted by their binary exponent, down to 2^-39.
 const EXPONENTS: usize = 40;
 
@@ -35,19 +40,20 @@ pub(crate) struct Group {
 }
 
 impl Tile {
-    /// `square_norms` holds |f_l|² of every feature, and `total` their sum.
+    /// `total` is the sum of |f_l|² over all features.
     pub fn new(
         proximity: &dyn Proximity,
         bandwidths: &[Bandwidth],
         targets: &[u32],
-        square_norms: &[f64],
+        projection: &Projection,
         total: f64,
     ) -> Self {
+        let square_norms = &projection.square_norms;
         let least = targets.iter().map(|&target| square_norms[target as usize]).fold(total, f64::min);
         let radius = bandwidths.last().map_or(0.0, |widest| widest.radius(UNREACHED_TRACE * least / total));
         let mut candidates = proximity.around(&fill_lanes(targets), radius);
         candidates.retain(|near| square_norms[near.feature as usize] > 0.0);
-        let (neighbours, groups) = dispatch!(Level::new(), simd => weigh(simd, &candidates, bandwidths, square_norms));
+        let (neighbours, groups) = dispatch!(Level::new(), simd => weigh(simd, &candidates, bandwidths, projection));
         Self { targets: targets.to_vec(), neighbours, groups }
     }
 
@@ -70,8 +76,9 @@ fn weigh<S: Simd>(
     simd: S,
     candidates: &[Candidate],
     bandwidths: &[Bandwidth],
-    square_norms: &[f64],
+    projection: &Projection,
 ) -> (Vec<u32>, Vec<Group>) {
+    let square_norms = &projection.square_norms;
     let norms: Vec<f32> = candidates.iter().map(|near| square_norms[near.feature as usize] as f32).collect();
     // In the widest bandwidth's unit, so that any unit of length fits in a float32.
     let unit = bandwidths.last().map_or(1.0, |widest| widest.0);
@@ -95,7 +102,15 @@ fn weigh<S: Simd>(
     }
 
     let mut order: Vec<usize> = (0..candidates.len()).collect();
-    order.sort_by_key(|&candidate| first_group[candidate]);
+    // Features with equally many entries stand together, so that the processor foresees where each one's loop ends.
+    order.sort_unstable_by_key(|&candidate| {
+        let is_member = first_group[candidate] < bandwidths.len();
+        (
+            first_group[candidate],
+            Reverse(if is_member { projection.sparse.row(candidates[candidate].feature as usize).len() } else { 0 }),
+            candidate,
+        )
+    });
     for group in &mut groups {
         exponents.clear();
         exponents.extend(order.iter().map(|&candidate| group.weights[candidate]));

@@ -9,7 +9,7 @@ pub(crate) use drivers::{Contribution, MOST_DRIVERS};
 use faer::Mat;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
-use settle::{Estimate, Test};
+use settle::{Estimate, Goal, Test};
 
 use crate::{
     Result,
@@ -17,13 +17,13 @@ use crate::{
     neighbours::{Bandwidth, Proximity, Tile},
     null::Projection,
     simd::{LANES, Lanes, add_product},
-    spectra::{CpuEngine, Engine, GpuEngine, GroupId, Reduction, eigenvalues, exact_eigenvalues},
-    stats::{Spectrum, Tails, dot},
+    spectra::{CpuEngine, Engine, GpuEngine, GroupId, Reduction, eigenvalues, exact_eigenvalues, whole_spectrum},
+    stats::{Spectrum, Tails},
 };
 
-/// A reduction ends once ln p moves by less than this share of max(1, |ln p|). The second value is for the few
+/// A reduction ends once the likely largest error in ln p is below this share of max(1, |ln p|). The second value is for the few
 /// features whose p-values nearly cancel in the combination.
-const TOLERANCES: [f64; 2] = [3e-5, 2e-6];
+const TOLERANCES: [f64; 2] = [6e-4, 3e-5];
 /// Lighter neighbours change no digit of a float64 result.
 const LIGHTEST_WEIGHT: f64 = 1e-15;
 
@@ -98,7 +98,7 @@ impl Screen<'_> {
 
     pub fn tile_maker(&self) -> impl Fn(&[u32]) -> Tile + Sync {
         let total: f64 = self.projection.square_norms.iter().sum();
-        move |targets| Tile::new(self.proximity, self.bandwidths, targets, &self.projection.square_norms, total)
+        move |targets| Tile::new(self.proximity, self.bandwidths, targets, self.projection, total)
     }
 
     /// Roughly what the spectra of all `targets` would cost on the CPU, from one tile in 64 and at most 16.
@@ -130,9 +130,11 @@ impl Screen<'_> {
             })?,
             Solver::Exact => {}
         }
+        // Neighbours with less than this share of the trace stay out of a full decomposition.
+        let least_share = if matches!(solver, Solver::Exact) { LIGHTEST_WEIGHT } else { 1e-9 };
         let mut findings = Vec::new();
         for (tile, mut state) in tiles.iter().zip(states) {
-            monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, &mut state, monitor))?;
+            monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, &mut state, least_share, monitor))?;
             findings.extend(monitor.charge(Work::Tails, || self.findings(tile, &state)));
         }
         Ok(findings)
@@ -174,14 +176,31 @@ impl Screen<'_> {
         engine.reduce(tiles, &open, &mut |id: GroupId, reduction: &Reduction| {
             let start = Instant::now();
             let TileTests { statistics, tests } = &mut states[id.tile];
-            let ritz_values = reduction.ritz_values();
-            for (lane, tests) in tests.iter_mut().enumerate().filter(|(_, tests)| tests[id.group].is_open()) {
-                let spectrum = ritz_values.spectrum(lane, self.projection.residual_df());
-                let statistics = lane_of(&statistics[id.group], lane);
-                if reduction.is_complete() {
-                    tests[id.group].conclude(&spectrum, statistics, 0.0);
-                } else {
-                    tests[id.group].observe(&spectrum, statistics, tolerance);
+            let remainders = reduction.remainders();
+            let mut open: Vec<(usize, &mut Test)> = tests
+                .iter_mut()
+                .map(|tests| &mut tests[id.group])
+                .enumerate()
+                .filter(|(_, test)| test.is_open())
+                .collect();
+            // The lanes step together, so none is judged before all may settle.
+            if reduction.is_complete() || open.iter().all(|(lane, test)| test.may_settle(&remainders[*lane], tolerance))
+            {
+                let spectrum = reduction.spectra(self.projection.residual_df());
+                for (lane, test) in &mut open {
+                    let statistics = lane_of(&statistics[id.group], *lane);
+                    if reduction.is_complete() {
+                        test.conclude(&spectrum(*lane), &remainders[*lane], statistics);
+                    } else {
+                        let single = self.single[0][tiles[id.tile].targets[*lane] as usize];
+                        let share = 1.0 - 1.0 / (self.bandwidths.len() + 1) as f64;
+                        test.observe(
+                            &spectrum(*lane),
+                            &remainders[*lane],
+                            statistics,
+                            Goal { tolerance, single, share, capped: self.safeguards },
+                        );
+                    }
                 }
             }
             judging += start.elapsed();
@@ -214,21 +233,29 @@ impl Screen<'_> {
             let values = eigenvalues(
                 Mat::from_fn(rows, rows, |row, column| kernels[column * rows + row].0[lane].into()).as_ref(),
             )?;
-            let square_trace = dot(&values, &values);
-            let spectrum = Spectrum::partial(values, 1.0, square_trace, self.projection.residual_df());
-            tests[group].conclude(&spectrum, lane_of(&state.statistics[group], lane), 0.0);
+            let (spectrum, remainder) = whole_spectrum(values, self.projection.residual_df());
+            tests[group].conclude(&spectrum, &remainder, lane_of(&state.statistics[group], lane));
             monitor.advance(0)?;
         }
         Ok(())
     }
 
-    fn decompose_open_tests(&self, tile: &Tile, state: &mut TileTests, monitor: &Monitor<'_>) -> Result<()> {
+    fn decompose_open_tests(
+        &self,
+        tile: &Tile,
+        state: &mut TileTests,
+        least_share: f64,
+        monitor: &Monitor<'_>,
+    ) -> Result<()> {
         for (&target, tests) in tile.targets.iter().zip(&mut state.tests) {
             for (bandwidth, test) in self.bandwidths.iter().zip(tests).filter(|(_, test)| test.is_open()) {
-                let mut weights = bandwidth.weights_around(self.proximity, target, LIGHTEST_WEIGHT);
-                weights.retain(|&(feature, _)| self.projection.varies(feature));
+                let weights = bandwidth.weights_around(self.proximity, target, LIGHTEST_WEIGHT);
+                let mass = |&(feature, weight): &(usize, f64)| weight * self.projection.square_norms[feature];
+                let least_mass = least_share * weights.iter().map(mass).sum::<f64>();
+                let members: Vec<(usize, f64)> =
+                    weights.iter().copied().filter(|neighbour| mass(neighbour) > least_mass).collect();
                 let spectrum =
-                    Spectrum::complete(exact_eigenvalues(self.projection, &weights)?, self.projection.residual_df());
+                    Spectrum::complete(exact_eigenvalues(self.projection, &members)?, self.projection.residual_df());
                 let statistic =
                     |scores: &Vec<f64>| weights.iter().map(|&(feature, weight)| weight * scores[feature]).sum();
                 let exact = |statistic| Estimate { tails: spectrum.tail(statistic).tails, error: 0.0 };

@@ -1,11 +1,13 @@
 //! When a p-value from a partial spectrum is accurate enough.
 
-use crate::stats::{LARGEST_COMBINED_P, Spectrum, Tails, cauchy_combination};
+use crate::{
+    spectra::{ROUNDING, Remainder},
+    stats::{Spectrum, Tail, Tails, cauchy_combination, influence},
+};
 
-/// The relative error of a kernel and its statistic in float32.
-const ROUNDING: f64 = 1e-6;
-/// Half of the stated accuracy, as a share of max(1, |ln p|).
-const ALLOWED_ERROR: f64 = 5e-4;
+/// The estimated error that is accepted in the end, as a share of max(1, |ln p|). The estimate is a likely bound,
+/// several times the usual error.
+const ALLOWED_ERROR: f64 = 1e-3;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Estimate {
@@ -14,14 +16,50 @@ pub(super) struct Estimate {
     pub error: f64,
 }
 
+/// What a reduction has to achieve for one test.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// As a share of max(1, |ln p|), for the test's own p-value and for the combined one.
+    pub tolerance: f64,
+    /// The target's tails at c = 0, for the first outcome.
+    pub single: Tails,
+    /// The weight in the combination of all c above zero, whose p-values move together.
+    pub share: f64,
+    pub capped: bool,
+}
+
 /// One kernel's p-values, an [`Estimate`] for each outcome once they have settled.
 #[derive(Clone, Default)]
 pub(super) struct Test {
     pub estimates: Vec<Estimate>,
     /// Whether the estimates have been found accurate enough.
     is_checked: bool,
-    /// The log odds at the probes when last observed.
-    previous: Option<[f64; 3]>,
+    /// The most demanding tail when last observed. It changes little from one spectrum to the next.
+    hardest: Option<Demand>,
+}
+
+/// How a tail turns an error in the remainder into an error in the results.
+#[derive(Clone, Copy)]
+struct Demand {
+    tail: Tail,
+    amplification: f64,
+}
+
+impl Demand {
+    fn new(tail: Tail, goal: Goal) -> Self {
+        let own = tail.tails.ln_lower.exp() / tail.tails.ln_upper.abs().max(1.0);
+        let combined = influence(tail.tails, goal.share, goal.single, goal.capped);
+        Self { tail, amplification: own.max(combined) * to_log_odds(tail.tails) }
+    }
+
+    fn error(self, remainder: &Remainder) -> f64 {
+        remainder.error(self.tail.leverage) * self.amplification
+    }
+}
+
+/// Turns an error in the smaller tail's logarithm into one in the log odds.
+fn to_log_odds(tails: Tails) -> f64 {
+    (-tails.ln_upper.max(tails.ln_lower)).exp()
 }
 
 impl Test {
@@ -29,45 +67,50 @@ impl Test {
         self.estimates.is_empty()
     }
 
-    /// Concludes if the tails have moved by less than `tolerance` since the last spectrum.
+    /// Whether it is worth finding the tails again.
+    pub fn may_settle(&self, remainder: &Remainder, tolerance: f64) -> bool {
+        self.hardest.is_none_or(|demand| demand.error(remainder) < 0.9 * tolerance)
+    }
+
+    /// Concludes if the `remainder` leaves the tails within the goal.
     pub fn observe(
         &mut self,
         spectrum: &Spectrum,
+        remainder: &Remainder,
         statistics: impl ExactSizeIterator<Item = f64> + Clone,
-        tolerance: f64,
+        goal: Goal,
     ) {
         // Many outcomes are judged by their smallest, mean and largest statistic.
         let count = statistics.len();
         let add = |[low, mean, high]: [f64; 3], q: f64| [low.min(q), mean + q / count as f64, high.max(q)];
         let probes = statistics.clone().fold([f64::INFINITY, 0.0, 0.0], add);
-        let middle = spectrum.tail(probes[1]);
-        let tails = if count == 1 { [middle; 3] } else { [spectrum.tail(probes[0]), middle, spectrum.tail(probes[2])] };
-
-        let Some(previous) = self.previous.replace(tails.map(|tail| tail.tails.ln_odds())) else { return };
-        let moved = |index: usize| (tails[index].tails.ln_odds() - previous[index]).abs();
-        let probed = if count == 1 { 1..2 } else { 0..3 };
-        let movement = probed.map(|index| moved(index) / allowance(tails[index].tails)).fold(0.0, f64::max);
-        if movement < tolerance && count == 1 {
-            self.estimates = vec![Estimate { tails: middle.tails, error: moved(1) + ROUNDING * middle.condition }];
-        } else if movement < tolerance {
-            self.conclude(spectrum, statistics, movement);
+        let demands =
+            probes[..if count == 1 { 1 } else { 3 }].iter().map(|&probe| Demand::new(spectrum.tail(probe), goal));
+        self.hardest = demands.max_by(|left, right| left.error(remainder).total_cmp(&right.error(remainder)));
+        match self.hardest.filter(|demand| demand.error(remainder) < goal.tolerance) {
+            Some(demand) if count == 1 => self.estimates = vec![Estimate::new(demand.tail, remainder)],
+            Some(_) => self.conclude(spectrum, remainder, statistics),
+            None => {}
         }
     }
 
-    /// Takes every outcome's tails from this spectrum, which last moved by `movement`.
-    pub fn conclude(&mut self, spectrum: &Spectrum, statistics: impl Iterator<Item = f64>, movement: f64) {
-        let estimate = |statistic: f64| {
-            let tail = spectrum.tail(statistic);
-            Estimate { tails: tail.tails, error: movement * allowance(tail.tails) + ROUNDING * tail.condition }
-        };
-        self.estimates = statistics.map(estimate).collect();
+    /// Takes every outcome's tails from this spectrum.
+    pub fn conclude(&mut self, spectrum: &Spectrum, remainder: &Remainder, statistics: impl Iterator<Item = f64>) {
+        self.estimates = statistics.map(|statistic| Estimate::new(spectrum.tail(statistic), remainder)).collect();
     }
 }
 
-/// The change in the log odds that counts as 1. A p-value near 1 need not be known to many digits of 1 - p.
-fn allowance(tails: Tails) -> f64 {
-    let past_cap = (1.0 - LARGEST_COMBINED_P).ln() - tails.ln_lower;
-    tails.ln_smaller().abs().max(1.0) * if past_cap > 0.0 { past_cap.min(50.0).exp() } else { 1.0 }
+impl Estimate {
+    fn new(tail: Tail, remainder: &Remainder) -> Self {
+        Self {
+            tails: tail.tails,
+            error: (remainder.error(tail.leverage) + ROUNDING * tail.condition) * to_log_odds(tail.tails),
+        }
+    }
+
+    fn shifted(&self) -> Tails {
+        Tails::from_ln_odds(self.tails.ln_odds() - self.error.min(1e9))
+    }
 }
 
 /// Reopens those of a target's `tests` whose errors could spoil their own p-value or, for some outcome, the combined
@@ -79,13 +122,10 @@ pub(super) fn reopen_inaccurate(tests: &mut [Test], singles: impl Iterator<Item 
     let is_close = |tails: Tails, other: Tails| {
         (tails.ln_upper - other.ln_upper).abs() <= ALLOWED_ERROR * tails.ln_upper.abs().max(1.0)
     };
-    let shifted = |estimate: &Estimate| Tails::from_ln_odds(estimate.tails.ln_odds() + estimate.error.min(1e3));
-    let shifts: Vec<Vec<Tails>> = tests.iter().map(|test| test.estimates.iter().map(shifted).collect()).collect();
+    let shifts: Vec<Vec<Tails>> =
+        tests.iter().map(|test| test.estimates.iter().map(Estimate::shifted).collect()).collect();
     let is_each_close = |test: &Test, shifts: &[Tails]| {
-        test.estimates
-            .iter()
-            .zip(shifts)
-            .all(|(estimate, &shifted)| estimate.error < 1.0 && is_close(estimate.tails, shifted))
+        test.estimates.iter().zip(shifts).all(|(estimate, &shifted)| is_close(estimate.tails, shifted))
     };
     let is_combination_close = |(outcome, single): (usize, Tails)| {
         let combined = |part: &dyn Fn(usize) -> Tails| {
@@ -98,9 +138,9 @@ pub(super) fn reopen_inaccurate(tests: &mut [Test], singles: impl Iterator<Item 
     };
     let reopen_all = tests.iter().any(Test::is_open) || !singles.enumerate().all(is_combination_close);
     for (test, shifts) in tests.iter_mut().zip(&shifts) {
-        test.is_checked = true;
-        if reopen_all || !is_each_close(test, shifts) {
-            *test = Test::default();
+        test.is_checked = !reopen_all && is_each_close(test, shifts);
+        if !test.is_checked {
+            test.estimates.clear();
         }
     }
 }

@@ -7,6 +7,7 @@ mod cpu;
 mod exact;
 mod factors;
 mod gpu;
+mod remainder;
 mod ritz;
 mod route;
 
@@ -15,6 +16,8 @@ pub(crate) use exact::{eigenvalues, exact_eigenvalues};
 pub(crate) use factors::Factors;
 pub use gpu::{Adapter, AdapterKind, adapters};
 pub(crate) use gpu::{Gpu, GpuEngine};
+pub(crate) use remainder::{ROUNDING, Remainder};
+pub(crate) use ritz::whole_spectrum;
 pub use route::Route;
 
 use crate::{Result, neighbours::Tile, simd::Lanes};
@@ -67,18 +70,18 @@ pub(crate) trait Engine: Sync {
     fn reduce(&self, tiles: &[Tile], groups: &[GroupId], is_enough: &mut Judge<'_>) -> Result<()>;
 }
 
-/// The numbers of steps at which a reduction is judged: 8, 12, 16, 24, 32, 48, … and its end.
+/// The numbers of steps at which a reduction is judged: 10, 12, 14, … and its end.
 fn checkpoints(dimension: usize) -> impl Iterator<Item = usize> {
     let last = dimension.min(MOST_STEPS);
-    let schedule = (3..).flat_map(|power| [1 << power, 3 << (power - 1)]);
-    schedule.take_while(move |&steps| steps + 4 < last).chain([last])
+    (10..last.saturating_sub(2)).step_by(2).chain([last])
 }
 
-/// A fixed pseudo-random number in [-1, 1) for each entry of each Lanczos vector.
+/// A fixed sequence of pseudo-random numbers, of size 0.5 to 1, so that no feature is missed at the start.
 #[inline(always)]
-fn noise(step: usize, row: usize) -> f32 {
-    let mut bits = (row as u32).wrapping_mul(0x9e37_79b1) ^ (step as u32 + 1).wrapping_mul(0x7f4a_7c15);
+fn noise(index: usize) -> f32 {
+    let mut bits = (index as u32 + 1).wrapping_mul(0x9e37_79b1);
     bits = (bits ^ (bits >> 15)).wrapping_mul(0x2c1b_3c6d);
     bits = (bits ^ (bits >> 13)).wrapping_mul(0x297a_2d39);
-    bits.cast_signed() as f32 / 2_147_483_648.0
+    let uniform = bits.cast_signed() as f32 / 4_294_967_296.0;
+    uniform + 0.5_f32.copysign(uniform)
 }

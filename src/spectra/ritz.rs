@@ -3,37 +3,68 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::Reduction;
-use crate::{simd::Lanes, stats::Spectrum};
+use super::{Reduction, Remainder, remainder::Frontier};
+use crate::{
+    simd::{LANES, Lanes},
+    stats::{Spectrum, dot},
+};
 
 /// Squared off-diagonal entries below this, relative to the matrix, are lost in float32 rounding.
 const DEFLATED: f32 = 1e-14;
 /// No squared off-diagonal entry is smaller, so that no rotation divides by zero.
 const LEAST_COUPLING: f32 = 1e-18;
 
-/// The Ritz values θ of a group's kernels.
-pub(crate) struct RitzValues {
-    values: Vec<Lanes>,
-    square_trace: Lanes,
-}
-
 impl Reduction {
     pub fn is_complete(&self) -> bool {
         self.diagonal.len() == self.dimension
     }
 
-    pub fn ritz_values(&self) -> RitzValues {
+    /// Each lane's remainder, from the tridiagonal matrix's own traces. This needs no eigenvalues.
+    pub fn remainders(&self) -> [Remainder; LANES] {
+        let (mut sums, mut squares) = ([1.0; LANES], self.square_trace.0.map(f64::from));
+        let couplings = [&Lanes::ZERO].into_iter().chain(&self.off_diagonal);
+        for (diagonal, coupling) in self.diagonal.iter().zip(couplings) {
+            for lane in 0..LANES {
+                sums[lane] -= f64::from(diagonal.0[lane]);
+                squares[lane] -= f64::from(diagonal.0[lane]).powi(2) + 2.0 * f64::from(coupling.0[lane]).powi(2);
+            }
+        }
+        std::array::from_fn(|lane| {
+            Remainder::new(sums[lane], squares[lane], self.square_trace.0[lane].into(), self.frontier(lane))
+        })
+    }
+
+    fn frontier(&self, lane: usize) -> Frontier {
+        let last = |entries: &[Lanes]| {
+            entries.last().filter(|_| !self.is_complete()).map_or(0.0, |entry| entry.0[lane].into())
+        };
+        Frontier { steps: self.diagonal.len(), diagonal: last(&self.diagonal), coupling: last(&self.off_diagonal) }
+    }
+
+    /// For any lane, its spectrum at a trace of 1: its Ritz values θ, and stand-ins for the rest.
+    pub fn spectra(&self, df: usize) -> impl Fn(usize) -> Spectrum {
         let values = dispatch!(Level::new(), simd => eigenvalues(simd, &self.diagonal, &self.off_diagonal));
-        RitzValues { values, square_trace: self.square_trace }
+        move |lane| {
+            let mut leading = Vec::with_capacity(values.len() + 10);
+            leading.extend(values.iter().map(|values| f64::from(values.0[lane])));
+            completed(leading, self.square_trace.0[lane].into(), self.frontier(lane), df)
+        }
     }
 }
 
-impl RitzValues {
-    /// One kernel's spectrum at a trace of 1: its Ritz values, and a remainder that meets both traces.
-    pub fn spectrum(&self, lane: usize, df: usize) -> Spectrum {
-        let leading = self.values.iter().map(|values| f64::from(values.0[lane])).collect();
-        Spectrum::partial(leading, 1.0, self.square_trace.0[lane].into(), df)
-    }
+/// The spectrum with these `leading` eigenvalues, a trace of 1, and this tr K².
+fn completed(leading: Vec<f64>, square_trace: f64, frontier: Frontier, df: usize) -> Spectrum {
+    Spectrum::partial(leading, df, |leading, room| {
+        Remainder::new(1.0 - leading.iter().sum::<f64>(), square_trace - dot(leading, leading), square_trace, frontier)
+            .stand_ins(room)
+    })
+}
+
+/// The spectrum of a test's members, from all their `eigenvalues`. The faint neighbours are the remainder.
+pub(crate) fn whole_spectrum(eigenvalues: Vec<f64>, df: usize) -> (Spectrum, Remainder) {
+    let square_trace = dot(&eigenvalues, &eigenvalues);
+    let remainder = Remainder::new(1.0 - eigenvalues.iter().sum::<f64>(), 0.0, square_trace, Frontier::default());
+    (completed(eigenvalues, square_trace, Frontier::default(), df), remainder)
 }
 
 #[simd]

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::Tails;
 
 /// Safeguard: no p-value counts as more than this, or one of 0.9999 would cancel five of 0.001.
-pub(crate) const LARGEST_COMBINED_P: f64 = 0.99;
+const LARGEST_COMBINED_P: f64 = 0.99;
 
 /// arccot(T) / π, where T is the mean of cot(π p). With `capped`, see [`LARGEST_COMBINED_P`].
 pub(crate) fn cauchy_combination(parts: impl ExactSizeIterator<Item = Tails> + Clone, capped: bool) -> Tails {
@@ -30,6 +30,21 @@ pub(crate) fn cauchy_combination(parts: impl ExactSizeIterator<Item = Tails> + C
     };
     let combined = Tails::from_upper(ln_smaller);
     if mean >= 0.0 { combined } else { combined.swapped() }
+}
+
+/// How far ln p of a combination moves, as a share of max(1, |ln p|), for each unit of `part`'s log odds, where
+/// `part` has this `share` of the weight and `other` the rest. It exceeds 1 where the two nearly cancel.
+pub(crate) fn influence(part: Tails, share: f64, other: Tails, capped: bool) -> f64 {
+    let largest = if capped { LARGEST_COMBINED_P } else { 1.0 - 1e-12 };
+    let [p, other_p] = [part, other].map(|tails| tails.ln_upper.exp().clamp(1e-12, largest));
+    if p == 1e-12 || part.ln_lower < (1.0 - largest).ln() - 0.1 {
+        return 0.0;
+    }
+    let cotangent = (PI * p).tan().recip();
+    let mean = share * cotangent + (1.0 - share) / (PI * other_p).tan();
+    let combined = 1_f64.atan2(mean) / PI;
+    share * (1.0 + cotangent * cotangent) * p * (1.0 - p)
+        / (combined * (1.0 + mean * mean) * combined.ln().abs().max(1.0))
 }
 
 #[cfg(test)]

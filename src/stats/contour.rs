@@ -28,11 +28,21 @@ pub(super) struct Mixture<'a> {
     pub counts: &'a [[f64; 8]],
     /// So many leading terms have a count of 1.
     pub singles: usize,
+    /// The weight at which the leverage is taken.
+    pub probe: f64,
 }
 
-/// The upper tail's logarithm and the saddle point t, or `None` if no contour can be summed.
+pub(super) struct Inversion {
+    pub ln_tail: f64,
+    /// t.
+    pub saddle: f64,
+    /// The cube root of the size of the mean of y³ under the integrand, where y = 2z / (1 - 2z · probe).
+    pub leverage: f64,
+}
+
+/// The upper tail, or `None` if no contour can be summed.
 #[simd]
-pub(super) fn ln_upper_tail<S: Simd>(simd: S, mixture: Mixture<'_>) -> Option<(f64, f64)> {
+pub(super) fn ln_upper_tail<S: Simd>(simd: S, mixture: Mixture<'_>) -> Option<Inversion> {
     let odds = saddle_odds(simd, &mixture);
     let saddle = 0.5 * odds / (1.0 + odds);
 
@@ -53,8 +63,8 @@ pub(super) fn ln_upper_tail<S: Simd>(simd: S, mixture: Mixture<'_>) -> Option<(f
     let mut step = FIRST_STEP;
     for _ in 0..8 {
         for lean in [lean, -lean, 0.0] {
-            if let Some(integral) = integrate(simd, &mixture, Hyperbola { saddle, size, lean, step }) {
-                return Some((ln_mgf.reduce_sum() + integral.ln(), saddle));
+            if let Some((integral, leverage)) = integrate(simd, &mixture, Hyperbola { saddle, size, lean, step }) {
+                return Some(Inversion { ln_tail: ln_mgf.reduce_sum() + integral.ln(), saddle, leverage });
             }
         }
         step /= 2.0;
@@ -109,14 +119,14 @@ struct Hyperbola {
 
 /// The trapezoid sum over the upper half of the contour, eight nodes at a time. `mixture` holds the tilted weights.
 ///
-/// `None` where the integrand grows, or every second node gives another answer.
+/// The leverage comes with it. `None` where the integrand grows, or every second node gives another answer.
 #[inline(always)]
-fn integrate<S: Simd>(simd: S, mixture: &Mixture<'_>, hyperbola: Hyperbola) -> Option<f64> {
+fn integrate<S: Simd>(simd: S, mixture: &Mixture<'_>, hyperbola: Hyperbola) -> Option<(f64, f64)> {
     let Hyperbola { saddle, size, lean, step } = hyperbola;
     let (across, up) = (size * lean.sin(), size * lean.cos());
     let (tilted, counts) = (mixture.weights.as_flattened(), mixture.counts.as_flattened());
 
-    let mut sum = f64x8::splat(simd, 0.0);
+    let [mut sum, mut cubes_real, mut cubes_imaginary] = [f64x8::splat(simd, 0.0); 3];
     let mut position = f64x8::from_fn(simd, |node| (node + 1) as f64) * step;
     while position[0] < 100.0 {
         let growth = math::exp(position);
@@ -141,7 +151,14 @@ fn integrate<S: Simd>(simd: S, mixture: &Mixture<'_>, hyperbola: Hyperbola) -> O
         let along = (sinh * across).mul_add(real, cosh * up * imaginary) * scale;
         let around = (cosh * up).mul_sub(real, sinh * across * imaginary) * scale;
         let (sin, cos) = math::sin_cos(angle);
-        sum += sin.mul_add(along, cos * around);
+        let term = times((cos, sin), (along, around));
+        sum += term.1;
+
+        let gap = (real.mul_add(-2.0 * mixture.probe, 1.0), imaginary * (2.0 * mixture.probe));
+        let scale = gap.0.mul_add(gap.0, gap.1 * gap.1).recip() * 2.0;
+        let lever = times((real * scale, imaginary * scale), gap);
+        let cubes = times(times(lever, lever), times(lever, term));
+        (cubes_real, cubes_imaginary) = (cubes_real + cubes.0, cubes_imaginary + cubes.1);
 
         if !ln_size.simd_lt(1.0).all_true() {
             return None;
@@ -150,7 +167,11 @@ fn integrate<S: Simd>(simd: S, mixture: &Mixture<'_>, hyperbola: Hyperbola) -> O
         if along[7].abs() + around[7].abs() < NEGLIGIBLE_TERM * at_saddle {
             let fine = at_saddle + sum.reduce_sum();
             let coarse = 2.0 * (at_saddle + sum[1] + sum[3] + sum[5] + sum[7]);
-            return ((fine - coarse).abs() < COARSE_AGREEMENT * fine).then_some(fine * step / PI);
+            let cube_at_saddle = at_saddle * (2.0 * saddle / (1.0 - 2.0 * saddle * mixture.probe)).powi(3);
+            let cubes =
+                (cubes_real.reduce_sum().powi(2) + (cubes_imaginary.reduce_sum() + cube_at_saddle).powi(2)).sqrt();
+            return ((fine - coarse).abs() < COARSE_AGREEMENT * fine)
+                .then(|| (fine * step / PI, (cubes / fine).cbrt()));
         }
         position += 8.0 * step;
     }
@@ -168,14 +189,16 @@ fn ln_product<S: Simd>(z_real: f64x8<S>, z_imaginary: f64x8<S>, weights: &[f64])
     let mut half_turns = f64x8::splat(simd, 0.5);
     let mut is_below = imaginary.simd_lt(0.0);
     for &weight in weights {
-        let (factor_real, factor_imaginary) = (z_real.mul_add(-weight, 1.0), z_imaginary * -weight);
-        (real, imaginary) = (
-            real.mul_sub(factor_real, imaginary * factor_imaginary),
-            real.mul_add(factor_imaginary, imaginary * factor_real),
-        );
+        (real, imaginary) = times((real, imaginary), (z_real.mul_add(-weight, 1.0), z_imaginary * -weight));
         let was_below = std::mem::replace(&mut is_below, imaginary.simd_lt(0.0));
         half_turns = (was_below ^ is_below).select(half_turns - 1_f64.copysign(weight), half_turns);
     }
     let ln_size = math::ln(real.mul_add(real, imaginary * imaginary).min(f64::MAX / 2.0)) * 0.5;
     (ln_size, half_turns.mul_sub(PI, math::atan_of_ratio(real, imaginary + 0.0)))
+}
+
+/// The product of two complex numbers, each a real and an imaginary part.
+#[inline(always)]
+fn times<S: Simd>(left: (f64x8<S>, f64x8<S>), right: (f64x8<S>, f64x8<S>)) -> (f64x8<S>, f64x8<S>) {
+    (left.0.mul_sub(right.0, left.1 * right.1), left.0.mul_add(right.1, left.1 * right.0))
 }

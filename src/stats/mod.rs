@@ -7,10 +7,10 @@ mod probability;
 mod tail;
 
 pub use adjust::Adjustment;
-pub(crate) use cauchy::{LARGEST_COMBINED_P, cauchy_combination};
+pub(crate) use cauchy::{cauchy_combination, influence};
 pub use probability::PValue;
 pub(crate) use probability::Tails;
-pub(crate) use tail::Spectrum;
+pub(crate) use tail::{Repeated, Spectrum, Tail};
 
 /// The middle value, or the mean of the middle two; NaN if there is none.
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {

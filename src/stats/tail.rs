@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::{
     Tails,
-    contour::{self, Mixture},
+    contour::{self, Inversion, Mixture},
 };
 
 /// The df eigenvalues λ_j of a projected kernel, with multiplicities that need not be whole.
@@ -17,6 +17,15 @@ pub(crate) struct Spectrum {
     smallest: f64,
     mean: f64,
     largest: f64,
+    /// The typical size of the eigenvalues that stand in for others.
+    stand_in: f64,
+}
+
+/// An eigenvalue with its multiplicity.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Repeated {
+    pub value: f64,
+    pub count: f64,
 }
 
 /// The tails at one value of the statistic.
@@ -25,47 +34,60 @@ pub(crate) struct Tail {
     pub tails: Tails,
     /// By about this factor a relative error in the kernel or the statistic grows in the smaller tail.
     pub condition: f64,
+    /// y: an error e in the stand-ins' Σλ^k moves the smaller tail's logarithm by up to about e y^k / 2k.
+    pub leverage: f64,
 }
 
 impl Spectrum {
     /// From the eigenvalues that are not zero, in any order. Past `df` of them, the smallest are rounding error.
     pub fn complete(mut eigenvalues: Vec<f64>, df: usize) -> Self {
         keep_largest(&mut eigenvalues, df);
-        Self::new(eigenvalues, df, (0.0, 0.0))
+        Self::new(eigenvalues, df, [Repeated::default(); 2])
     }
 
-    /// From some eigenvalues. Equal ones stand in for the rest, so that the two traces, tr K and tr K², are met.
-    pub fn partial(mut leading: Vec<f64>, trace: f64, square_trace: f64, df: usize) -> Self {
+    /// From some eigenvalues, and a `remainder` that stands in for the rest within the room that it is given.
+    pub fn partial(mut leading: Vec<f64>, df: usize, remainder: impl FnOnce(&[f64], f64) -> [Repeated; 2]) -> Self {
         keep_largest(&mut leading, df - 1);
-        let rest = trace - leading.iter().sum::<f64>();
-        let square_rest = square_trace - leading.iter().map(|value| value * value).sum::<f64>();
-        let room = (df - leading.len()) as f64;
-        let count = if square_rest > 0.0 { (rest * rest / square_rest).clamp(1.0, room) } else { room };
-        Self::new(leading, df, (rest.max(0.0) / count, count))
+        let stand_ins = remainder(&leading, (df - leading.len()) as f64);
+        Self::new(leading, df, stand_ins)
     }
 
-    fn new(mut values: Vec<f64>, df: usize, (repeated, repeats): (f64, f64)) -> Self {
+    fn new(mut values: Vec<f64>, df: usize, [first, second]: [Repeated; 2]) -> Self {
         let singles = values.len();
-        let mut counts = vec![[0.0; 8]; (singles + 2).div_ceil(8)];
+        let mut counts = vec![[0.0; 8]; (singles + 3).div_ceil(8)];
         let flat_counts = counts.as_flattened_mut();
+        let zeros = ((df - singles) as f64 - first.count - second.count).max(0.0);
         flat_counts[..singles].fill(1.0);
-        flat_counts[singles] = repeats;
-        flat_counts[singles + 1] = ((df - singles) as f64 - repeats).max(0.0);
-        values.push(repeated);
+        flat_counts[singles..][..3].copy_from_slice(&[
+            first.count,
+            second.count,
+            if zeros > 1e-9 { zeros } else { 0.0 },
+        ]);
+        values.extend([first.value, second.value]);
         values.resize(flat_counts.len(), 0.0);
+        let stand_in = 0.5 * (first.value + second.value);
 
         let (mut smallest, mut total, mut largest) = (f64::INFINITY, 0.0, 0.0_f64);
         for (&value, &count) in values.iter().zip(&*flat_counts).filter(|(_, count)| **count > 0.0) {
             (smallest, total, largest) = (smallest.min(value), total + value * count, largest.max(value));
         }
         let df = df as f64;
-        Self { values: values.as_chunks().0.to_vec(), counts, singles, df, smallest, mean: total / df, largest }
+        Self {
+            values: values.as_chunks().0.to_vec(),
+            counts,
+            singles,
+            df,
+            smallest,
+            mean: total / df,
+            largest,
+            stand_in,
+        }
     }
 
     /// The tails at the statistic q, to a relative accuracy of about 1e-7. Both are finite.
     pub fn tail(&self, statistic: f64) -> Tail {
         // With all eigenvalues equal the statistic is a constant, and no evidence.
-        let no_evidence = Tail { tails: Tails::from_upper(0.5_f64.ln()), condition: f64::INFINITY };
+        let no_evidence = Tail { tails: Tails::from_upper(0.5_f64.ln()), condition: f64::INFINITY, leverage: 0.0 };
         if self.largest - self.smallest <= 1e-12 * self.largest {
             return no_evidence;
         }
@@ -78,16 +100,22 @@ impl Spectrum {
         for (weight, &count) in weights.as_flattened_mut().iter_mut().zip(self.counts.as_flattened()) {
             *weight = if count > 0.0 { ((*weight - statistic) * (1.0 / unit)).min(1.0) } else { 0.0 };
         }
-        let mixture = Mixture { weights: &mut weights, counts: &self.counts, singles: self.singles };
-        let Some((ln_tail, saddle)) = dispatch!(Level::new(), simd => contour::ln_upper_tail(simd, mixture)) else {
+        let mixture = Mixture {
+            weights: &mut weights,
+            counts: &self.counts,
+            singles: self.singles,
+            probe: ((self.stand_in - statistic) / unit).min(1.0),
+        };
+        let Some(Inversion { ln_tail, saddle, leverage }) =
+            dispatch!(Level::new(), simd => contour::ln_upper_tail(simd, mixture))
+        else {
             return no_evidence;
         };
         let tails = Tails::from_upper(ln_tail.min(-f64::EPSILON));
-        let tilt = saddle / unit.abs();
-        let reach = tilt * self.largest;
         Tail {
             tails: if is_upper { tails } else { tails.swapped() },
-            condition: tilt * statistic * self.df + reach + reach * reach,
+            condition: saddle / unit.abs() * (statistic * self.df + self.largest),
+            leverage: leverage / unit.abs(),
         }
     }
 }
@@ -189,9 +217,10 @@ mod tests {
     }
 
     #[test]
-    fn a_remainder_of_equal_eigenvalues_is_exact() {
+    fn fractional_multiplicities_add_up() {
         let whole = Spectrum::complete([vec![1.0, 0.5], vec![0.1; 30]].concat(), 80);
-        let partial = Spectrum::partial(vec![1.0, 0.5], 4.5, 1.55, 80);
+        let partial =
+            Spectrum::partial(vec![1.0, 0.5], 80, |_, _| [12.5, 17.5].map(|count| Repeated { value: 0.1, count }));
         for q in [0.01, 0.05, 0.3] {
             assert_close(partial.tail(q).tails.ln_odds(), whole.tail(q).tails.ln_odds(), "remainder");
         }

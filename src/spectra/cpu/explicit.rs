@@ -4,8 +4,8 @@ use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{
-    factored::LowRank,
     lanczos::{Operator, dot},
+    low_rank::LowRank,
 };
 use crate::{
     simd::{LANES, Lanes, add_product},

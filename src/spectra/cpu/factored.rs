@@ -1,13 +1,56 @@
 //! The factored route's three forms. √r G √r, with G = F'F, has the same eigenvalues as the kernel F diag(r) F'.
 
 use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
 
-use super::{gram::Panels, lanczos::Operator};
+use super::{
+    gram::Panels,
+    lanczos::Operator,
+    low_rank::LowRank,
+    sparse::{BlockRows, Transposed},
+};
 use crate::{
-    data::SparseRow,
     simd::{LANES, Lanes, add_product},
     spectra::Factors,
 };
+
+/// The sparse part S of a tile's members, with its loadings.
+pub(super) struct Members<'a> {
+    pub factors: &'a Factors,
+    pub features: &'a [u32],
+    /// A row for each member.
+    pub sparse: BlockRows,
+    pub loadings: LowRank,
+}
+
+impl<'a> Members<'a> {
+    pub fn new(factors: &'a Factors, features: &'a [u32]) -> Self {
+        let loadings = LowRank::new(factors.rank(), features.iter().map(|&feature| factors.loadings_of(feature)));
+        Self { factors, features, sparse: BlockRows::new(&factors.sparse, features), loadings }
+    }
+}
+
+/// v → S v over a group's members, by sample.
+struct Spread {
+    transposed: Transposed,
+    compact: Vec<Lanes>,
+}
+
+impl Spread {
+    fn new(members: &Members<'_>, size: usize) -> Self {
+        let transposed = Transposed::new(&members.factors.sparse, &members.features[..size], members.factors.rows);
+        Self { compact: vec![Lanes::ZERO; transposed.columns.len()], transposed }
+    }
+
+    /// Samples that have none of the members are left as they are.
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, simd: S, by_member: &[Lanes], by_sample: &mut [Lanes]) {
+        self.transposed.rows.multiply(simd, 0, by_member, &mut self.compact);
+        for (&sample, &entry) in self.transposed.columns.iter().zip(&self.compact) {
+            by_sample[sample as usize] = entry;
+        }
+    }
+}
 
 /// √r G √r, with G held whole. For few neighbours, or dense ones.
 pub(super) struct ThroughPanels<'a, S> {
@@ -46,25 +89,21 @@ impl<S: Simd> Operator for ThroughPanels<'_, S> {
 /// √r (S'S - low rank) √r. For fewer neighbours than samples.
 pub(super) struct InFeatureSpace<'a, S> {
     simd: S,
-    features: Vec<SparseRow<'a, f32>>,
-    loadings: LowRank,
-    partners: Vec<usize>,
+    members: &'a Members<'a>,
+    spread: Spread,
     roots: Vec<Lanes>,
-    by_sample: Vec<Lanes>,
-    /// Whether it is quicker to zero `by_sample` entry by entry than whole.
-    is_scattered: bool,
+    by_sample: &'a mut [Lanes],
 }
 
 impl<'a, S: Simd> InFeatureSpace<'a, S> {
-    pub fn new(simd: S, factors: &'a Factors, members: &[u32], weights: &[Lanes]) -> Self {
+    /// `by_sample` is scratch space, with any finite values.
+    pub fn new(simd: S, members: &'a Members<'a>, weights: &[Lanes], by_sample: &'a mut [Lanes]) -> Self {
         Self {
             simd,
-            features: sparse_rows(factors, members),
-            loadings: LowRank::new(factors.rank(), members.iter().map(|&feature| factors.loadings_of(feature))),
-            partners: (0..factors.rank()).map(|index| factors.partner(index)).collect(),
+            members,
+            spread: Spread::new(members, weights.len()),
             roots: square_roots(simd, weights),
-            by_sample: vec![Lanes::ZERO; factors.rows],
-            is_scattered: 2 * factors.entry_count(members) < factors.rows,
+            by_sample,
         }
     }
 }
@@ -75,33 +114,21 @@ impl<S: Simd> Operator for InFeatureSpace<'_, S> {
     }
 
     fn apply(&mut self, vector: &[Lanes], image: &mut [Lanes]) {
-        let (simd, by_sample) = (self.simd, &mut self.by_sample[..]);
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                multiply(simd, vector, &self.roots, image);
-                for (&feature, scaled) in self.features.iter().zip(&*image) {
-                    scatter(feature, scaled.load(simd), by_sample);
-                }
-                let components = self.loadings.components(simd, image);
-                for (&feature, entry) in self.features.iter().zip(&mut *image) {
-                    entry.store(gather(simd, feature, by_sample));
-                }
-                let partners: Vec<Lanes> = self.partners.iter().map(|&partner| components[partner]).collect();
-                self.loadings.subtract(simd, &partners, image);
-                for (entry, root) in image.iter_mut().zip(&self.roots) {
-                    entry.store(entry.load(simd) * root.load(simd));
-                }
-                if self.is_scattered {
-                    self.features
-                        .iter()
-                        .flat_map(|feature| feature.iter())
-                        .for_each(|(row, _)| by_sample[row] = Lanes::ZERO);
-                } else {
-                    by_sample.fill(Lanes::ZERO);
-                }
-            },
-        );
+        apply_in_feature_space(self.simd, self, vector, image);
+    }
+}
+
+#[simd]
+fn apply_in_feature_space<S: Simd>(simd: S, kernel: &mut InFeatureSpace<'_, S>, vector: &[Lanes], image: &mut [Lanes]) {
+    let Members { factors, sparse, loadings, .. } = kernel.members;
+    multiply(simd, vector, &kernel.roots, image);
+    let mut components = loadings.components(simd, image);
+    components.swap(factors.design_rank, factors.partner(factors.design_rank));
+    kernel.spread.apply(simd, image, kernel.by_sample);
+    sparse.multiply(simd, 0, kernel.by_sample, image);
+    loadings.subtract(simd, &components, image);
+    for (entry, root) in image.iter_mut().zip(&kernel.roots) {
+        entry.store(entry.load(simd) * root.load(simd));
     }
 }
 
@@ -109,147 +136,67 @@ impl<S: Simd> Operator for InFeatureSpace<'_, S> {
 /// than samples.
 pub(super) struct InSampleSpace<'a, S> {
     simd: S,
-    features: Vec<SparseRow<'a, f32>>,
-    centred: Vec<f32>,
+    members: &'a Members<'a>,
+    spread: Spread,
     weights: &'a [Lanes],
+    /// The members that are centred.
+    centred: Vec<usize>,
     /// The design's basis, then the centre.
     directions: LowRank,
-    design_rank: usize,
-    projected: Vec<Lanes>,
+    scores: Vec<Lanes>,
 }
 
 impl<'a, S: Simd> InSampleSpace<'a, S> {
-    pub fn new(simd: S, factors: &'a Factors, members: &[u32], weights: &'a [Lanes]) -> Self {
-        let design_rank = factors.design_rank;
+    pub fn new(simd: S, members: &'a Members<'a>, weights: &'a [Lanes]) -> Self {
+        let factors = members.factors;
+        let is_centred = |&member: &usize| factors.loadings_of(members.features[member])[factors.design_rank] != 0.0;
         Self {
             simd,
-            features: sparse_rows(factors, members),
-            centred: members.iter().map(|&feature| factors.loadings_of(feature)[design_rank]).collect(),
+            members,
+            spread: Spread::new(members, weights.len()),
             weights,
-            directions: LowRank::new(design_rank + 1, (0..factors.rows).map(|row| factors.directions_of(row))),
-            design_rank,
-            projected: vec![Lanes::ZERO; factors.rows],
+            centred: (0..weights.len()).filter(is_centred).collect(),
+            directions: LowRank::new(factors.design_rank + 1, (0..factors.rows).map(|row| factors.directions_of(row))),
+            scores: weights.to_vec(),
         }
     }
 }
 
 impl<S: Simd> Operator for InSampleSpace<'_, S> {
     fn dimension(&self) -> usize {
-        self.projected.len()
+        self.members.factors.rows
     }
 
     fn apply(&mut self, vector: &[Lanes], image: &mut [Lanes]) {
-        let (simd, projected) = (self.simd, &mut self.projected[..]);
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let mut components = self.directions.components(simd, vector);
-                let along_centre = std::mem::take(&mut components[self.design_rank]).load(simd);
-                projected.copy_from_slice(vector);
-                self.directions.subtract(simd, &components, projected);
-
-                image.fill(Lanes::ZERO);
-                let mut centred_total = f32x16::splat(simd, 0.0);
-                for ((&feature, &centred), weight) in self.features.iter().zip(&self.centred).zip(self.weights) {
-                    let score = along_centre.mul_add(-centred, gather(simd, feature, projected)) * weight.load(simd);
-                    centred_total = score.mul_add(centred, centred_total);
-                    scatter(feature, score, image);
-                }
-                let mut components = self.directions.components(simd, image);
-                components[self.design_rank] = centred_total.into();
-                self.directions.subtract(simd, &components, image);
-            },
-        );
+        apply_in_sample_space(self.simd, self, vector, image);
     }
 }
 
-/// A tall matrix that all lanes share, in strips of four columns so that a strip's sums stay in registers.
-pub(super) struct LowRank {
-    strips: Vec<Vec<[f32; 4]>>,
-}
+#[simd]
+fn apply_in_sample_space<S: Simd>(simd: S, kernel: &mut InSampleSpace<'_, S>, vector: &[Lanes], image: &mut [Lanes]) {
+    let InSampleSpace { members, spread, weights, centred, directions, scores, .. } = kernel;
+    let centre = members.factors.design_rank;
+    let mut components = directions.components(simd, vector);
+    let along_centre = std::mem::take(&mut components[centre]).load(simd);
+    image.copy_from_slice(vector);
+    directions.subtract(simd, &components, image);
 
-impl LowRank {
-    pub fn new<'a>(columns: usize, rows: impl Iterator<Item = &'a [f32]> + Clone) -> Self {
-        let strip = |first: usize| {
-            let entry = move |row: &[f32], column: usize| if column < columns { row[column] } else { 0.0 };
-            rows.clone().map(|row| std::array::from_fn(|offset| entry(row, first + offset))).collect()
-        };
-        Self { strips: (0..columns).step_by(4).map(strip).collect() }
+    members.sparse.multiply(simd, 0, image, scores);
+    let mut centred_total = f32x16::splat(simd, 0.0);
+    for &member in centred.iter() {
+        let score = scores[member].load(simd) - along_centre;
+        centred_total = score.mul_add(weights[member].load(simd), centred_total);
+        scores[member].store(score);
     }
+    for (score, weight) in scores.iter_mut().zip(*weights) {
+        score.store(score.load(simd) * weight.load(simd));
+    }
+    image.fill(Lanes::ZERO);
+    spread.apply(simd, scores, image);
 
-    /// The transposed matrix times `vector`, padded with zeros to whole strips.
-    #[inline(always)]
-    pub fn components<S: Simd>(&self, simd: S, vector: &[Lanes]) -> Vec<Lanes> {
-        let mut components = Vec::with_capacity(4 * self.strips.len());
-        for strip in &self.strips {
-            let mut sums = [f32x16::splat(simd, 0.0); 4];
-            for (row, entry) in strip.iter().zip(vector) {
-                for index in 0..4 {
-                    sums[index] = entry.load(simd).mul_add(row[index], sums[index]);
-                }
-            }
-            components.extend(sums.map(Lanes::from));
-        }
-        components
-    }
-
-    /// Subtracts the matrix times `components` from `vector`.
-    #[inline(always)]
-    pub fn subtract<S: Simd>(&self, simd: S, components: &[Lanes], vector: &mut [Lanes]) {
-        self.subtract_from_row(simd, components, 0, vector);
-    }
-
-    /// The same, where `vector` holds only the rows from `first` on.
-    #[inline(always)]
-    pub fn subtract_from_row<S: Simd>(&self, simd: S, components: &[Lanes], first: usize, vector: &mut [Lanes]) {
-        for (strip, components) in self.strips.iter().zip(components.chunks(4)) {
-            let mut negated = [f32x16::splat(simd, 0.0); 4];
-            for (negated, component) in negated.iter_mut().zip(components) {
-                *negated = -component.load(simd);
-            }
-            for (row, entry) in strip[first..].iter().zip(&mut *vector) {
-                let mut sum = entry.load(simd);
-                for index in 0..4 {
-                    sum = negated[index].mul_add(row[index], sum);
-                }
-                entry.store(sum);
-            }
-        }
-    }
-}
-
-pub(super) fn sparse_rows<'a>(factors: &'a Factors, members: &[u32]) -> Vec<SparseRow<'a, f32>> {
-    members.iter().map(|&feature| factors.sparse.row(feature as usize)).collect()
-}
-
-/// s'v for one feature s and a vector v in each lane.
-#[inline(always)]
-pub(super) fn gather<S: Simd>(simd: S, feature: SparseRow<'_, f32>, by_sample: &[Lanes]) -> f32x16<S> {
-    let ((row_blocks, rows), (value_blocks, values)) =
-        (feature.columns.as_chunks::<4>(), feature.values.as_chunks::<4>());
-    let mut sum = f32x16::splat(simd, 0.0);
-    if !row_blocks.is_empty() {
-        let mut sums = [sum; 4];
-        for (rows, values) in row_blocks.iter().zip(value_blocks) {
-            for index in 0..4 {
-                sums[index] = by_sample[rows[index] as usize].load(simd).mul_add(values[index], sums[index]);
-            }
-        }
-        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    }
-    for (&row, &value) in rows.iter().zip(values) {
-        sum = by_sample[row as usize].load(simd).mul_add(value, sum);
-    }
-    sum
-}
-
-/// Adds `amount` times one feature to the vector in each lane.
-#[inline(always)]
-fn scatter<S: Simd>(feature: SparseRow<'_, f32>, amount: f32x16<S>, by_sample: &mut [Lanes]) {
-    for (&row, &value) in feature.columns.iter().zip(feature.values) {
-        let entry = &mut by_sample[row as usize];
-        entry.store(amount.mul_add(value, entry.load(amount.simd)));
-    }
+    let mut components = directions.components(simd, image);
+    components[centre] = centred_total.into();
+    directions.subtract(simd, &components, image);
 }
 
 #[inline(always)]
@@ -259,7 +206,7 @@ fn multiply<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes], product: &mut [La
     }
 }
 
-#[fearless_simd_macros::simd]
+#[simd]
 fn square_roots<S: Simd>(simd: S, weights: &[Lanes]) -> Vec<Lanes> {
     let mut roots = weights.to_vec();
     for root in &mut roots {

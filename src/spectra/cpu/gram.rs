@@ -3,14 +3,8 @@
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{
-    factored::{LowRank, gather, sparse_rows},
-    lanczos::dot,
-};
-use crate::{
-    simd::{LANES, Lanes, add_product},
-    spectra::Factors,
-};
+use super::{factored::Members, lanczos::dot};
+use crate::simd::{LANES, Lanes, add_product};
 
 /// A symmetric matrix in panels of sixteen columns.
 pub(super) struct Panels {
@@ -37,38 +31,34 @@ impl Panels {
     }
 }
 
-/// G for the first `kept` of the `members`, and tr K² for each group's `weights`.
+/// G for the first `kept` of the `members`, and tr K² for each group's `weights`. `by_sample` is all zeros, before and after.
 #[simd]
 pub(super) fn square_traces<S: Simd>(
     simd: S,
-    factors: &Factors,
-    members: &[u32],
+    members: &Members<'_>,
     weights: &[Vec<Lanes>],
     kept: usize,
+    by_sample: &mut [Lanes],
 ) -> (Panels, Vec<Lanes>) {
-    let features = sparse_rows(factors, members);
-    let loadings = LowRank::new(factors.rank(), members.iter().map(|&feature| factors.loadings_of(feature)));
+    let Members { factors, features, sparse, loadings } = members;
     let mut gram = Panels { size: kept, entries: vec![Lanes::ZERO; kept * kept.div_ceil(LANES)] };
     let mut square_traces = vec![Lanes::ZERO; weights.len()];
-    let mut by_sample = vec![Lanes::ZERO; factors.rows];
-    let mut panel = vec![Lanes::ZERO; members.len()];
+    let mut panel = vec![Lanes::ZERO; features.len()];
 
-    for (index, columns) in members.chunks(LANES).enumerate() {
+    for (index, columns) in features.chunks(LANES).enumerate() {
         let first = index * LANES;
         let mut partners = vec![Lanes::ZERO; factors.rank()];
         for (lane, &feature) in columns.iter().enumerate() {
-            features[first + lane].iter().for_each(|(row, value)| by_sample[row].0[lane] = value);
+            factors.sparse.row(feature as usize).iter().for_each(|(row, value)| by_sample[row].0[lane] = value);
             for (position, &loading) in factors.loadings_of(feature).iter().enumerate() {
                 partners[factors.partner(position)].0[lane] = loading;
             }
         }
         let rows = &mut panel[first..];
-        for (entry, &feature) in rows.iter_mut().zip(&features[first..]) {
-            entry.store(gather(simd, feature, &by_sample));
-        }
+        sparse.multiply(simd, first, by_sample, rows);
         loadings.subtract_from_row(simd, &partners, first, rows);
-        for feature in &features[first..first + columns.len()] {
-            feature.iter().for_each(|(row, _)| by_sample[row] = Lanes::ZERO);
+        for &feature in columns {
+            factors.sparse.row(feature as usize).iter().for_each(|(row, _)| by_sample[row] = Lanes::ZERO);
         }
         gram.set_lower(index, rows);
 

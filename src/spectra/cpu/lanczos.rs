@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 
 use crate::{
     simd::Lanes,
-    spectra::{RESTART_NOISE, Reduction, checkpoints, noise},
+    spectra::{MOST_STEPS, RESTART_NOISE, Reduction, checkpoints, noise},
 };
 
 /// A symmetric matrix in each lane, with the kernel's eigenvalues.
@@ -26,13 +26,14 @@ pub(super) fn reduce<S: Simd>(
 ) {
     let dimension = operator.dimension();
     let mut reduction = Reduction { square_trace, dimension, ..Reduction::default() };
-    let mut noises = vec![0.0; dimension];
+    // Each vector takes its noise one place further along.
+    let noises: Vec<f32> = (0..=dimension + dimension.min(MOST_STEPS)).map(noise).collect();
 
     // The image of a random vector starts nearer to the large eigenvalues than the vector does.
     reserve(basis, 2 * dimension);
     let (start, random) = basis[..2 * dimension].split_at_mut(dimension);
-    for (row, entry) in random.iter_mut().enumerate() {
-        entry.store(f32x16::splat(simd, noise(0, row)));
+    for (entry, &noise) in random.iter_mut().zip(&noises) {
+        entry.store(f32x16::splat(simd, noise));
     }
     operator.apply(random, start);
     normalise(simd, start);
@@ -48,19 +49,21 @@ pub(super) fn reduce<S: Simd>(
             operator.apply(vector, image);
 
             let diagonal = dot(simd, vector, image);
-            for (row, value) in noises.iter_mut().enumerate() {
-                *value = noise(step + 1, row);
-            }
-            for (((entry, vector), previous), &noise) in image.iter_mut().zip(vector).zip(previous).zip(&noises) {
+            let mut squares = f32x16::splat(simd, 0.0);
+            for (((entry, vector), previous), &noise) in
+                image.iter_mut().zip(vector).zip(previous).zip(&noises[step + 1..])
+            {
                 let rest =
                     previous.load(simd).mul_add(-coupling, vector.load(simd).mul_add(-diagonal, entry.load(simd)));
-                entry.store(noise_size.mul_add(noise, rest));
+                let rest = noise_size.mul_add(noise, rest);
+                squares += rest * rest;
+                entry.store(rest);
             }
-            let before = dot(simd, image, image).sqrt();
+            let before = squares.sqrt();
             orthogonalise(simd, earlier, image);
             coupling = normalise(simd, image);
             // What is left after heavy cancellation is not yet orthogonal.
-            if step + 1 < dimension && coupling.simd_lt(before * 0.5).any_true() {
+            if step + 1 < dimension && coupling.simd_lt(before * (1.0 / 16.0)).any_true() {
                 orthogonalise(simd, earlier, image);
                 coupling *= normalise(simd, image);
             }
@@ -106,22 +109,27 @@ fn normalise<S: Simd>(simd: S, vector: &mut [Lanes]) -> f32x16<S> {
 /// Gram-Schmidt in blocks, each of which is still in the cache when it is subtracted.
 #[inline(always)]
 fn orthogonalise<S: Simd>(simd: S, basis: &[Lanes], vector: &mut [Lanes]) {
-    let mut blocks = basis.chunks_exact(4 * vector.len());
-    for block in &mut blocks {
-        remove_components::<S, 4>(simd, block, vector);
-    }
-    match blocks.remainder().len() / vector.len() {
-        1 => remove_components::<S, 1>(simd, blocks.remainder(), vector),
-        2 => remove_components::<S, 2>(simd, blocks.remainder(), vector),
-        3 => remove_components::<S, 3>(simd, blocks.remainder(), vector),
-        _ => {}
+    let mut rest = basis;
+    while !rest.is_empty() {
+        rest = match rest.len() / vector.len() {
+            8.. => remove_components::<S, 8>(simd, rest, vector),
+            4.. => remove_components::<S, 4>(simd, rest, vector),
+            3 => remove_components::<S, 3>(simd, rest, vector),
+            2 => remove_components::<S, 2>(simd, rest, vector),
+            _ => remove_components::<S, 1>(simd, rest, vector),
+        };
     }
 }
 
+/// Takes the first `COUNT` vectors of `basis` out of `vector`, and returns the others.
 #[inline(always)]
-fn remove_components<S: Simd, const COUNT: usize>(simd: S, block: &[Lanes], vector: &mut [Lanes]) {
+fn remove_components<'a, S: Simd, const COUNT: usize>(
+    simd: S,
+    basis: &'a [Lanes],
+    vector: &mut [Lanes],
+) -> &'a [Lanes] {
     let length = vector.len();
-    let directions: [&[Lanes]; COUNT] = std::array::from_fn(|index| &block[index * length..][..length]);
+    let directions: [&[Lanes]; COUNT] = std::array::from_fn(|index| &basis[index * length..][..length]);
     let mut components = [f32x16::splat(simd, 0.0); COUNT];
     for row in 0..length {
         for index in 0..COUNT {
@@ -135,4 +143,5 @@ fn remove_components<S: Simd, const COUNT: usize>(simd: S, block: &[Lanes], vect
         }
         vector[row].store(entry);
     }
+    &basis[COUNT * length..]
 }

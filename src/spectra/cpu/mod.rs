@@ -4,11 +4,13 @@ mod explicit;
 mod factored;
 mod gram;
 mod lanczos;
+mod low_rank;
+mod sparse;
 
 use std::cell::RefCell;
 
 use explicit::ExplicitKernels;
-use factored::{InFeatureSpace, InSampleSpace, ThroughPanels};
+use factored::{InFeatureSpace, InSampleSpace, Members, ThroughPanels};
 use fearless_simd::{Level, Simd, dispatch};
 use lanczos::{Operator, reduce};
 
@@ -49,8 +51,8 @@ impl CpuEngine<'_> {
         let through_gram = if members.len() <= LARGEST_KEPT_GRAM { 0.6 * size * size } else { f64::INFINITY };
         let costs = [
             (Form::Gram, through_gram + size * orthogonalising),
-            (Form::FeatureSpace, 3.0 * entries + size * (10.0 + 2.0 * rank + orthogonalising) + rows.min(entries)),
-            (Form::SampleSpace, 3.0 * entries + size * 10.0 + rows * (4.0 * rank + orthogonalising)),
+            (Form::FeatureSpace, 2.6 * entries + size * (10.0 + 2.0 * rank + orthogonalising) + rows.min(entries)),
+            (Form::SampleSpace, 2.6 * entries + size * 8.0 + rows * (4.0 * rank + orthogonalising)),
         ];
         let (form, step) = costs.into_iter().fold(costs[0], |best, next| if next.1 < best.1 { next } else { best });
         (form, TYPICAL_STEPS.min(size) * step + 0.3 * size * size + 0.02 * size * entries)
@@ -103,13 +105,15 @@ impl CpuEngine<'_> {
         let forms: Vec<Form> = weights.iter().map(|weights| self.cheapest_form(&members[..weights.len()]).0).collect();
         let through_gram = weights.iter().zip(&forms).filter(|(_, form)| **form == Form::Gram);
         let kept = through_gram.map(|(weights, _)| weights.len()).max().unwrap_or(0);
-        let (gram, square_traces) = gram::square_traces(simd, factors, members, &weights, kept);
+        let (members, mut by_sample) = (Members::new(factors, members), vec![Lanes::ZERO; factors.rows]);
+        let (gram, square_traces) = gram::square_traces(simd, &members, &weights, kept, &mut by_sample);
         for (((&id, weights), form), square_trace) in groups.iter().zip(&weights).zip(forms).zip(square_traces) {
-            let members = &members[..weights.len()];
             match form {
                 Form::Gram => run(id, &mut ThroughPanels::new(simd, &gram, weights), square_trace),
-                Form::FeatureSpace => run(id, &mut InFeatureSpace::new(simd, factors, members, weights), square_trace),
-                Form::SampleSpace => run(id, &mut InSampleSpace::new(simd, factors, members, weights), square_trace),
+                Form::FeatureSpace => {
+                    run(id, &mut InFeatureSpace::new(simd, &members, weights, &mut by_sample), square_trace)
+                }
+                Form::SampleSpace => run(id, &mut InSampleSpace::new(simd, &members, weights), square_trace),
             }
         }
     }

@@ -24,6 +24,8 @@ use crate::{Result, neighbours::Tile};
 const BATCHES_IN_FLIGHT: usize = 3;
 /// Room for so many steps serves nearly all groups. The others start again, with room for the most.
 const USUAL_STEPS: usize = 64;
+/// The steps after which the host looks at a batch. Each look costs a round trip.
+const READBACKS: [usize; 10] = [16, 24, 32, 48, USUAL_STEPS, 96, 128, 192, 256, MOST_STEPS];
 /// The most workgroups along an axis, and the most iterations after which Mesa's llvmpipe silently ends a thread's loops.
 const MOST_ALONG_AXIS: usize = 65_535;
 
@@ -122,7 +124,7 @@ impl<'a> GpuEngine<'a> {
         batch.start(&jobs(&open));
 
         let mut taken = 0;
-        for steps in checkpoints(shape.steps).filter(|&steps| steps >= 16 && steps > heard) {
+        for steps in READBACKS.into_iter().filter(|&steps| steps > heard && steps <= shape.steps) {
             batch.advance(&jobs(&open), taken..steps);
             let results = batch.read_results()?;
             open.retain(|(id, job)| {

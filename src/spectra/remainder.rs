@@ -1,0 +1,87 @@
+//! What stands in for the eigenvalues that Lanczos' method has not found.
+//!
+//! The two traces give their sum and their sum of squares. Their sum of cubes is not known, but it follows the last
+//! off-diagonal entry β, which marks how far down the spectrum the method has come. On kernels from real studies
+//! Σλ³/Σλ² exceeds Σλ²/Σλ by about 0.8 β, give or take a third. Two repeated eigenvalues meet all three sums.
+
+use crate::stats::Repeated;
+
+/// Σλ³/Σλ² - Σλ²/Σλ, in units of β.
+const SPREAD: f64 = 0.83;
+/// Σλ²/Σλ in units of β, for when rounding hides Σλ².
+const TYPICAL_CENTRE: f64 = 1.5;
+/// The relative error of a kernel's entries and traces in float32.
+pub(crate) const ROUNDING: f64 = 5e-7;
+
+/// The unfound eigenvalues of a kernel whose trace is 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Remainder {
+    /// Σλ.
+    sum: f64,
+    /// Σλ²/Σλ.
+    centre: f64,
+    /// β.
+    coupling: f64,
+    /// How far off Σλ² and Σλ³ may be.
+    doubts: [f64; 2],
+}
+
+/// The last row of a tridiagonal matrix.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Frontier {
+    /// How many rows the matrix has.
+    pub steps: usize,
+    /// α.
+    pub diagonal: f64,
+    /// β, which joins it to the rest of the kernel; 0 once every eigenvalue is found.
+    pub coupling: f64,
+}
+
+impl Remainder {
+    /// From what the found eigenvalues leave of tr K and tr K², and tr K² itself.
+    pub fn new(sum: f64, squares: f64, square_trace: f64, Frontier { steps, diagonal, coupling }: Frontier) -> Self {
+        let (sum, noise) = (sum.max(1e-12), ROUNDING * square_trace);
+        let centre = match squares {
+            squares if squares > 10.0 * noise => squares / sum,
+            _ => (TYPICAL_CENTRE * coupling).min((squares + noise) / sum).max((squares - noise) / sum),
+        };
+        let centre = centre.clamp(0.0, sum);
+
+        // Rounding, and what a last Ritz value that is still growing leaves beyond any stand-in's reach.
+        let square_doubt = noise.min(sum * sum) + (squares - noise - sum * centre).max(0.0);
+        // Four standard errors of the spread; more where few eigenvalues are left; the largest that the first vector
+        // may have nearly missed, which further steps soon bring out; and that last Ritz value.
+        let squares = sum * centre;
+        let cube_doubt = 0.55 * squares * (SPREAD * coupling + 0.2 * centre)
+            + 12.0 * centre.powi(3)
+            + squares * squares.sqrt() * (10.0 / steps.max(10) as f64).powi(4)
+            + 3.0 * coupling * coupling * diagonal.abs();
+        Self { sum, centre, coupling, doubts: [square_doubt, cube_doubt] }
+    }
+
+    /// The two stand-ins, as no more than `room` eigenvalues.
+    pub fn stand_ins(&self, room: f64) -> [Repeated; 2] {
+        let centre = self.centre.max(self.sum / room);
+        // Weighted by λ, the stand-ins have this variance: 0.36 of the sum lies above the centre, as is typical. The
+        // second bound holds where the spectrum keeps clear of zero, and the third keeps them within the room.
+        let fill = self.sum / (centre * room);
+        let variance =
+            (SPREAD * centre * self.coupling).min(2.0 * self.coupling.powi(2)).min(centre * centre * (1.0 - fill));
+        let deviation = variance.max(0.0).sqrt();
+        let above = (centre + deviation / 0.75).min(self.sum.max(centre));
+        let below = centre - variance / (above - centre).max(deviation).max(f64::MIN_POSITIVE);
+        let share_above = if above > below { (centre - below) / (above - below) } else { 1.0 };
+        let repeated = |value: f64, share: f64| Repeated { value, count: share * self.sum / value };
+        let stand_ins = [repeated(above, share_above), repeated(below, 1.0 - share_above)];
+        if below > 0.0 && stand_ins[0].count + stand_ins[1].count <= room {
+            stand_ins
+        } else {
+            [repeated(centre, 1.0), repeated(centre, 0.0)]
+        }
+    }
+
+    /// The likely largest error in a tail's logarithm, given its [leverage](crate::stats::Tail::leverage).
+    pub fn error(&self, leverage: f64) -> f64 {
+        leverage * leverage * (self.doubts[0] / 4.0 + leverage * self.doubts[1] / 6.0)
+    }
+}
