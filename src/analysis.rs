@@ -56,6 +56,8 @@ pub(crate) struct Tested {
     pub by_c: Vec<Tails>,
     /// For each c, the mean number of other features with a notable weight.
     pub mean_neighbours: Vec<f64>,
+    /// Each feature's u². A test of several groups has those of each level in turn.
+    pub square_scores: Vec<f32>,
 }
 
 /// One feature's result. Without variation, only the status has a meaning.
@@ -97,6 +99,14 @@ impl Analysis {
     /// One for each c above zero.
     pub fn bandwidths(&self) -> Vec<Bandwidth> {
         self.grid[1..].iter().map(|c| Bandwidth(c * self.distance_sd.unwrap_or(1.0))).collect()
+    }
+
+    /// The features with a weight r over `floor` in a target's test at this place of the grid, itself included.
+    pub fn weights(&self, target: u32, place: usize, floor: f64) -> Vec<(usize, f64)> {
+        match self.proximity.as_deref().filter(|proximity| place > 0 && proximity.order().contains(&target)) {
+            Some(proximity) => self.bandwidths()[place - 1].weights_around(proximity, target, floor),
+            None => vec![(target as usize, 1.0)],
+        }
     }
 
     /// Tests each response. Those whose null models weigh the samples alike share their spectra.
@@ -176,7 +186,10 @@ impl Analysis {
                 |cpu: &CpuEngine<'_>| if self.exact { 0.0 } else { screen.estimated_core_seconds(&targets, cpu) };
             findings = compute.run(&Factors::new(projection), core_seconds, run)?;
         }
-        let combine = |(outcome, single): (usize, &Vec<Tails>)| self.combine(projection, single, &findings, outcome);
+        let combine = |(outcome, single): (usize, &Vec<Tails>)| Tested {
+            square_scores: square_scores[outcome].iter().map(|&score| score as f32).collect(),
+            ..self.combine(projection, single, &findings, outcome)
+        };
         Ok(monitor.time("tails", || single.par_iter().enumerate().map(combine).collect()))
     }
 
@@ -213,7 +226,7 @@ impl Analysis {
             };
             evidence.par_iter_mut().zip(by_c.par_chunks(places)).for_each(combine);
         }
-        Tested { evidence, by_c, mean_neighbours }
+        Tested { evidence, by_c, mean_neighbours, square_scores: Vec::new() }
     }
 }
 

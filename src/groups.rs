@@ -31,8 +31,13 @@ pub(crate) fn responses(outcome: &Outcome, design: &DMatrix<f64>) -> Result<Vec<
 /// those of its most distinct level, which is returned too.
 pub(crate) fn any_difference(levels: &[Tested], capped: bool) -> (Tested, Vec<u32>) {
     let places = levels[0].mean_neighbours.len();
-    let mut combined =
-        Tested { evidence: Vec::new(), by_c: Vec::new(), mean_neighbours: levels[0].mean_neighbours.clone() };
+    let square_scores = levels.iter().flat_map(|level| &level.square_scores).copied().collect();
+    let mut combined = Tested {
+        evidence: Vec::new(),
+        by_c: Vec::new(),
+        mean_neighbours: levels[0].mean_neighbours.clone(),
+        square_scores,
+    };
     let mut most_distinct = Vec::new();
     for feature in 0..levels[0].evidence.len() {
         let mut tested: Vec<usize> =

@@ -38,6 +38,7 @@
 //! ```
 
 mod analysis;
+mod clades;
 mod cohort;
 mod compute;
 mod data;
@@ -63,6 +64,7 @@ mod study;
 #[doc(hidden)]
 pub mod cli;
 
+pub use clades::{Clade, Directions};
 pub use cohort::{DroppedSamples, Model, OutcomeCoding, SampleAccount};
 pub use compute::DeviceAccount;
 pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 pub(crate) use matrix::MatrixProximity;
 pub(crate) use tile::Tile;
-pub(crate) use tree::TreeProximity;
+pub(crate) use tree::{Node, TreeProximity};
 
 use crate::{Error, Result, error::some_of, simd::LANES};
 
@@ -25,6 +25,11 @@ pub(crate) trait Proximity: Send + Sync + std::fmt::Debug {
 
     /// At least the features within `radius` of any of `targets`, which follow [`Self::order`] and may repeat.
     fn around(&self, targets: &[u32; LANES], radius: f64) -> Vec<Candidate>;
+
+    /// The tree of the features in preorder, if the distances come from one.
+    fn tree(&self) -> Option<&[Node]> {
+        None
+    }
 }
 
 /// A feature, and its distance to each of the targets.

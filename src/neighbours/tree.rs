@@ -91,6 +91,10 @@ impl Proximity for TreeProximity {
         self.distance_sd
     }
 
+    fn tree(&self) -> Option<&[Node]> {
+        Some(&self.nodes)
+    }
+
     fn around(&self, targets: &[u32; LANES], radius: f64) -> Vec<Candidate> {
         let smallest = |values: [f64; LANES]| values.into_iter().fold(f64::INFINITY, f64::min);
         let tips = targets.map(|target| self.node_of_feature[target as usize]);

@@ -14,6 +14,7 @@ pub(crate) use table::as_text;
 use crate::{
     Adjustment, Model, Options, PValue, Taxonomy, Values,
     analysis::{Analysis, Tested},
+    clades::Grouping,
     cohort::{Cohort, Outcome},
     compute::Compute,
     groups,
@@ -100,6 +101,7 @@ pub struct OutcomeResults {
     pub(crate) order: Vec<u32>,
     /// For the features that have a p-value, in that order: POST's q-value and the single-feature test's.
     q_values: Vec<[PValue; 2]>,
+    pub(crate) grouping: Grouping,
 }
 
 impl OutcomeResults {
@@ -119,9 +121,12 @@ impl OutcomeResults {
         };
         let combined = adjust(&|feature| evidence(feature).combined.p_value());
         let single = adjust(&|feature| tested.by_c[feature as usize * shared.analysis.grid.len()].p_value());
+        let level = PValue::new(shared.alpha);
+        let hits = &order[..combined.partition_point(|&q_value| q_value < level)];
+        let grouping = Grouping::new(hits.iter().map(|&feature| (feature, &evidence(feature).drivers)));
         let q_values = combined.into_iter().zip(single).map(Into::into).collect();
         order.extend(untested);
-        Self { name, cohort, shared, tested, most_distinct, order, q_values }
+        Self { name, cohort, shared, tested, most_distinct, order, q_values, grouping }
     }
 
     /// The outcome's column, or `column: level vs reference`.
@@ -141,8 +146,13 @@ impl OutcomeResults {
 
     /// The rows with a q-value below [`Options::alpha`].
     pub fn hits(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        let level = PValue::new(self.shared.alpha);
-        self.rows().take(self.q_values.partition_point(|[q_value, _]| *q_value < level))
+        self.rows().take(self.grouping.of_hit.len())
+    }
+
+    /// Every feature's u² in the statistic that `target`'s shares describe.
+    pub(crate) fn square_scores(&self, target: usize) -> &[f32] {
+        let (level, features) = (self.most_distinct.get(target).map_or(0, |&level| level as usize), self.order.len());
+        &self.tested.square_scores[level * features..][..features]
     }
 
     /// One feature's row.

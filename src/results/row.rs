@@ -47,6 +47,11 @@ pub struct Test<'a> {
     pub own_share: f64,
     /// The three largest contributors to that statistic, the largest first.
     pub drivers: Vec<Driver<'a>>,
+    /// For a hit, the [number](crate::Clade::number) of its clade.
+    pub clade: Option<usize>,
+    /// Whether it is a hit that is significant alone too, or gives at least half of its statistic. Any other hit is one
+    /// through its neighbours, and says little about the feature.
+    pub is_hit_by_itself: bool,
     /// In a test of several groups, the level that differs most from the others. The fields from `best_c` on describe it.
     pub group: Option<&'a str>,
 }
@@ -84,6 +89,12 @@ impl fmt::Display for Status {
 }
 
 impl OutcomeResults {
+    pub(crate) fn is_hit_by_itself(&self, rank: usize) -> bool {
+        let own_share = self.tested.evidence[self.order[rank] as usize].own_share;
+        rank < self.grouping.of_hit.len()
+            && (own_share >= 0.5 || self.q_values[rank][1] < PValue::new(self.shared.alpha))
+    }
+
     pub(crate) fn row_at(&self, rank: usize) -> Row<'_> {
         let (feature, study) = (self.order[rank] as usize, &self.shared.analysis.study);
         let (evidence, places) = (&self.tested.evidence[feature], self.grid().len());
@@ -104,6 +115,8 @@ impl OutcomeResults {
                     share: driver.share.into(),
                 })
                 .collect(),
+            clade: self.grouping.of_hit.get(rank).map(|&clade| clade as usize + 1),
+            is_hit_by_itself: self.is_hit_by_itself(rank),
             group: match &self.cohort.outcome {
                 Outcome::Groups { levels, .. } => Some(&levels[self.most_distinct[feature] as usize]),
                 _ => None,

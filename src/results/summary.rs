@@ -6,12 +6,14 @@ use serde::{Serialize, Serializer};
 
 use super::OutcomeResults;
 use crate::{
-    DeviceAccount, FeatureAccount, Model, Options, PValue, SampleAccount, Seconds, Values, decimal::Significant,
+    Clade, DeviceAccount, FeatureAccount, Model, Options, PValue, SampleAccount, Seconds, Values, decimal::Significant,
     neighbours::NOTABLE_WEIGHT,
 };
 
 /// Of many outcomes, the printed account names so many.
 const OUTCOMES_NAMED: usize = 12;
+/// The account describes so many clades of an outcome.
+const TOP_CLADES: usize = 5;
 
 /// The account of a run. It serialises to the JSON of `--summary`, and prints as the lines that end a run.
 #[derive(Clone, Debug)]
@@ -51,6 +53,10 @@ pub struct OutcomeSummary {
     pub hits: usize,
     /// The same for the single-feature test.
     pub single_hits: usize,
+    /// How many clades the hits fall in.
+    pub clades: usize,
+    /// The strongest five of those.
+    pub top_clades: Vec<Clade>,
 }
 
 /// How much is borrowed at one value of c.
@@ -79,6 +85,8 @@ impl OutcomeSummary {
             neighbourhoods: sizes.map(|(&c, &mean_neighbours)| NeighbourhoodSize { c, mean_neighbours }).collect(),
             hits: results.hits().len(),
             single_hits: results.q_values.iter().filter(|[_, single]| *single < level).count(),
+            clades: results.grouping.leads.len(),
+            top_clades: results.clades().take(TOP_CLADES).collect(),
         }
     }
 }
@@ -107,25 +115,17 @@ impl Serialize for Summary {
 impl Display for Summary {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Some(first) = self.outcomes.first() else { return Ok(()) };
-        writeln!(out, "{}", first.samples)?;
-        self.write_features(out, &first.features)?;
-        write_neighbourhoods(out, first)?;
-        if self.options.as_published {
-            writeln!(
-                out,
-                "Safeguards: off. As published, POST makes false discoveries on rare features and unequal depths"
-            )?;
-        }
+        self.write_tested(out, first)?;
         self.write_device(out)?;
 
         write!(out, "Hits at q < {}:", Significant(self.options.alpha))?;
         if self.outcomes.len() == 1 {
             write!(out, " {}", first.hits)?;
-            return if first.distance_sd.is_some() {
-                write!(out, " (testing each feature alone finds {})", first.single_hits)
-            } else {
-                Ok(())
-            };
+            if first.neighbourhoods.len() > 1 {
+                write!(out, " (testing each feature alone finds {})", first.single_hits)?;
+                write_clades(out, first)?;
+            }
+            return Ok(());
         }
         let mut outcomes: Vec<&OutcomeSummary> = self.outcomes.iter().collect();
         if outcomes.len() > OUTCOMES_NAMED {
@@ -138,13 +138,29 @@ impl Display for Summary {
             )?;
         }
         let line = |outcome: &&OutcomeSummary| {
-            write!(out, "\n  {}: {} ({} samples)", outcome.outcome, outcome.hits, outcome.samples.kept)
+            write!(out, "\n  {}: {} ({} samples)", outcome.outcome, outcome.hits, outcome.samples.kept)?;
+            let top = outcome.top_clades.first().filter(|_| outcome.neighbourhoods.len() > 1);
+            top.iter().try_for_each(|clade| write!(out, "\n    clade {clade}"))
         };
         outcomes.iter().take(OUTCOMES_NAMED).try_for_each(line)
     }
 }
 
 impl Summary {
+    /// What was tested and what was dropped: lines of `Topic: text`, each with its details indented below.
+    pub(crate) fn write_tested(&self, out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Result {
+        writeln!(out, "{}", outcome.samples)?;
+        self.write_features(out, &outcome.features)?;
+        write_neighbourhoods(out, outcome)?;
+        if self.options.as_published {
+            writeln!(
+                out,
+                "Safeguards: off. As published, POST makes false discoveries on rare features and unequal depths"
+            )?;
+        }
+        Ok(())
+    }
+
     fn write_features(&self, out: &mut Formatter<'_>, features: &FeatureAccount) -> fmt::Result {
         let values = if self.values == Values::Counts { "counts" } else { "proportions" };
         writeln!(out, "Features: kept {} of the table's {}, read as {values}", features.kept, features.in_table)?;
@@ -187,6 +203,14 @@ impl Summary {
         }
         device.gpu_failure.iter().try_for_each(|failure| writeln!(out, "  finished on the CPU after {failure}"))
     }
+}
+
+fn write_clades(out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Result {
+    if outcome.clades > 0 {
+        let cut = if outcome.clades > TOP_CLADES { ". The strongest:" } else { "" };
+        write!(out, "\nClades of hits that rest on the same evidence: {}{cut}", outcome.clades)?;
+    }
+    outcome.top_clades.iter().try_for_each(|clade| write!(out, "\n  {clade}"))
 }
 
 fn write_neighbourhoods(out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Result {

@@ -52,6 +52,13 @@ impl Results {
         add("effect_se", of_test(|test, out| write!(out, "{:.8}", Significant(test.effect.standard_error))));
         add("own_share", of_test(|test, out| write!(out, "{}", Significant(test.own_share))));
         add("drivers", of_test(write_drivers));
+        add(
+            "clade",
+            of_test(|test, out| match test.clade {
+                Some(clade) => write!(out, "{clade}"),
+                None => out.write_str("NA"),
+            }),
+        );
         add("prevalence", of_row(|row, out| write!(out, "{}", Significant(row.prevalence))));
         add("mean_abundance", of_row(|row, out| write!(out, "{}", Significant(row.mean_abundance))));
         add("taxonomy", of_row(|row, out| out.write_str(&as_text(row.taxonomy.unwrap_or_default()))));
