@@ -126,3 +126,65 @@ impl Device {
         Gpu::shared(AdapterKind::Software)?.ok_or_else(absent)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use nalgebra::DMatrix;
+
+    use super::*;
+    use crate::{
+        Tree,
+        neighbours::{Bandwidth, Tile, TreeProximity},
+        null::{Projection, Space, Weighting},
+        spectra::{Engine, GroupId},
+        study::LogAbundances,
+    };
+
+    /// Reduces one tile after `sabotage` has struck the GPU, and returns how many groups were reduced.
+    fn run_after(sabotage: fn(&Gpu), device: Device) -> Option<(Result<usize>, DeviceAccount)> {
+        let Some(gpu) = Gpu::open(AdapterKind::Software).unwrap() else {
+            assert!(std::env::var_os("CI").is_none(), "CI needs a GPU adapter");
+            writeln!(std::io::stderr(), "skipped a test of GPU failures: it needs a GPU adapter").unwrap();
+            return None;
+        };
+        let counts = [[(0, 3.0), (2, 9.0)], [(1, 5.0), (4, 1.0)]].into_iter().collect();
+        let space = Space {
+            weighting: Weighting::Diagonal(vec![1.0; 6]),
+            basis: DMatrix::from_element(6, 1, 6_f64.sqrt().recip()),
+        };
+        let projection = Projection::new(&LogAbundances::published(&counts, &[0.5; 6]), &space);
+        let proximity =
+            TreeProximity::new(&Tree::from_newick("(a:1,b:1);").unwrap(), &["a".into(), "b".into()]).unwrap();
+        let tiles =
+            [Tile::new(&proximity, &[Bandwidth(4.0)], &[0, 1], &projection, projection.square_norms.iter().sum())];
+        let work = |chosen: Chosen<'_>| {
+            let engine: &dyn Engine = match chosen {
+                Chosen::Cpu(engine) => engine,
+                Chosen::Gpu(engine) => engine,
+            };
+            let mut reduced = 0;
+            let mut judge = |_, reduction: &crate::spectra::Reduction| {
+                reduced += usize::from(reduction.diagonal[0].0[0] > 0.0);
+                true
+            };
+            engine.reduce(&tiles, &GroupId::all(&tiles), &mut judge).map(|()| reduced)
+        };
+
+        sabotage(&gpu);
+        let compute = Compute::new(&Options { device, ..Options::default() }, Monitor::default());
+        let cpu = CpuEngine { factors: &Factors::new(&projection), route: Route::Auto };
+        Some((compute.run_on(Ok(Some(gpu.into())), &cpu, work), compute.account()))
+    }
+
+    #[test]
+    fn a_failed_gpu_is_an_error_when_asked_for_and_otherwise_the_cpu_finishes() {
+        for sabotage in [Gpu::lose, Gpu::exhaust] {
+            let Some((outcome, _)) = run_after(sabotage, Device::Gpu) else { return };
+            assert!(matches!(outcome, Err(Error::Device(message)) if message.contains("failed")));
+            let (outcome, account) = run_after(sabotage, Device::Auto).unwrap();
+            assert!(matches!(outcome, Ok(1)) && account.name == "cpu" && account.gpu_failure.is_some());
+        }
+    }
+}

@@ -1,4 +1,5 @@
 //! The library and the command, as users call them.
 
+mod engine;
 mod inputs;
 mod support;

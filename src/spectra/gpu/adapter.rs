@@ -163,3 +163,20 @@ impl Gpu {
         Error::Device(format!("the GPU {} failed: {}", self.adapter.name, cause.trim()))
     }
 }
+
+#[cfg(test)]
+impl Gpu {
+    pub fn lose(&self) {
+        self.device.destroy();
+    }
+
+    pub fn exhaust(&self) {
+        let usage = wgpu::BufferUsages::STORAGE;
+        drop(self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 1 << 60,
+            usage,
+            mapped_at_creation: false,
+        }));
+    }
+}
