@@ -35,11 +35,18 @@ pub(crate) struct Frontier {
     pub diagonal: f64,
     /// β, which joins it to the rest of the kernel; 0 once every eigenvalue is found.
     pub coupling: f64,
+    /// The smallest β so far. One far below the eigenvalues that are left is the mark of repeated eigenvalues.
+    pub least_coupling: f64,
 }
 
 impl Remainder {
     /// From what the found eigenvalues leave of tr K and tr K², and tr K² itself.
-    pub fn new(sum: f64, squares: f64, square_trace: f64, Frontier { steps, diagonal, coupling }: Frontier) -> Self {
+    pub fn new(
+        sum: f64,
+        squares: f64,
+        square_trace: f64,
+        Frontier { steps, diagonal, coupling, least_coupling }: Frontier,
+    ) -> Self {
         let (sum, noise) = (sum.max(1e-12), ROUNDING * square_trace);
         let centre = match squares {
             squares if squares > 10.0 * noise => squares / sum,
@@ -51,10 +58,12 @@ impl Remainder {
         let square_doubt = noise.min(sum * sum) + (squares - noise - sum * centre).max(0.0);
         // Four standard errors of the spread; more where few eigenvalues are left; the largest that the first vector
         // may have nearly missed, which further steps soon bring out; and that last Ritz value.
+        let may_repeat = (centre / (8.0 * least_coupling + f64::MIN_POSITIVE) - 0.5).min(1.0);
+        let may_be_missed = (10.0 / steps.max(10) as f64).powi(4).max(may_repeat);
         let squares = sum * centre;
         let cube_doubt = 0.55 * squares * (SPREAD * coupling + 0.2 * centre)
             + 12.0 * centre.powi(3)
-            + squares * squares.sqrt() * (10.0 / steps.max(10) as f64).powi(4)
+            + squares * squares.sqrt() * may_be_missed
             + 3.0 * coupling * coupling * diagonal.abs();
         Self { sum, centre, coupling, doubts: [square_doubt, cube_doubt] }
     }

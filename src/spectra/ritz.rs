@@ -38,7 +38,12 @@ impl Reduction {
         let last = |entries: &[Lanes]| {
             entries.last().filter(|_| !self.is_complete()).map_or(0.0, |entry| entry.0[lane].into())
         };
-        Frontier { steps: self.diagonal.len(), diagonal: last(&self.diagonal), coupling: last(&self.off_diagonal) }
+        Frontier {
+            steps: self.diagonal.len(),
+            diagonal: last(&self.diagonal),
+            coupling: last(&self.off_diagonal),
+            least_coupling: self.off_diagonal.iter().map(|coupling| coupling.0[lane]).fold(f32::MAX, f32::min).into(),
+        }
     }
 
     /// For any lane, its spectrum at a trace of 1: its Ritz values θ, and stand-ins for the rest.

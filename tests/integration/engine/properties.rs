@@ -73,10 +73,10 @@ fn without_a_tree_each_feature_gets_the_test_at_c_zero() {
 }
 
 /// Ordinary studies, and those that are known to trouble Lanczos' method.
-fn hard_studies() -> Vec<(String, RandomStudy, Options)> {
+fn hard_studies(seeds: u64) -> Vec<(String, RandomStudy, Options)> {
     let mut studies = Vec::new();
-    for seed in 0..4 {
-        let options = Options { as_published: seed >= 2, distance_sd: Some(0.2), ..options() };
+    for seed in 0..seeds {
+        let options = Options { as_published: seed % 4 >= 2, distance_sd: Some(0.2), ..options() };
         let mut add = |name: &str, study| studies.push((format!("{name}, seed {seed}"), study, options.clone()));
         add("ordinary", RandomStudy::new(seed, 70, 45));
         add("more neighbours than samples", RandomStudy::new(seed, 9, 120));
@@ -105,8 +105,8 @@ fn hard_studies() -> Vec<(String, RandomStudy, Options)> {
     studies
 }
 
-fn assert_engine_is_exact(device: Device) {
-    for (name, study, options) in hard_studies() {
+fn assert_engine_is_exact(device: Device, seeds: u64) {
+    for (name, study, options) in hard_studies(seeds) {
         let exact = study.run(&Options { exact: true, ..options.clone() });
         for (route, is_exact) in [(Route::Explicit, false), (Route::Factored, false), (Route::Auto, true)] {
             let found = study.run(&Options { device, route, exact: is_exact, ..options.clone() });
@@ -117,13 +117,13 @@ fn assert_engine_is_exact(device: Device) {
 
 #[test]
 fn the_cpu_agrees_with_full_decompositions_on_hard_kernels() {
-    assert_engine_is_exact(Device::Cpu);
+    assert_engine_is_exact(Device::Cpu, 40);
 }
 
 #[test]
 fn the_gpu_agrees_with_full_decompositions_on_hard_kernels() {
     if has_adapter() {
-        assert_engine_is_exact(Device::Gpu);
+        assert_engine_is_exact(Device::Gpu, 4);
     }
 }
 
