@@ -50,9 +50,9 @@ mod monitor;
 mod neighbours;
 mod null;
 mod options;
-#[allow(dead_code, unused_imports, reason = "the report is its main user")]
 mod plot;
 mod post;
+mod report;
 mod results;
 mod screen;
 mod simd;
@@ -74,6 +74,7 @@ pub use monitor::{Progress, Seconds};
 pub use null::Effect;
 pub use options::{Device, Options, Values};
 pub use post::Post;
+pub use report::{Report, ReportFile};
 pub use results::{
     Driver, NeighbourhoodSize, OutcomeResults, OutcomeSummary, Results, Row, Status, Summary, TableFormat, Test,
 };

@@ -150,6 +150,11 @@ impl Options {
         grid
     }
 
+    /// What is added to a table's values of this `kind`.
+    pub(crate) fn pseudo_count_for(&self, kind: Values) -> f64 {
+        self.pseudo_count.unwrap_or(if kind == Values::Counts { 0.5 } else { 1e-6 })
+    }
+
     /// Runs `work` on as many threads as asked for.
     pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let Some(threads) = self.threads else { return work() };

@@ -8,7 +8,7 @@ mod qq;
 mod svg;
 mod text;
 
-pub(crate) use axis::Axis;
+pub(crate) use axis::{Axis, round_step};
 pub(crate) use frame::{Frame, Key, legend};
 pub(crate) use labels::place_labels;
 pub(crate) use lines::LineChart;

@@ -116,10 +116,10 @@ pub(crate) fn kind_of_values(table: &FeatureTable, depths: &[f64]) -> Values {
 
 /// What is added to each sample's values, in the table's own unit.
 fn pseudo_counts(depths: &[f64], kind: Values, options: &Options) -> Vec<f64> {
+    let count = options.pseudo_count_for(kind);
     let share = match kind {
-        Values::Proportions => options.pseudo_count.unwrap_or(1e-6),
+        Values::Proportions => count,
         Values::Counts => {
-            let count = options.pseudo_count.unwrap_or(0.5);
             if options.as_published {
                 return vec![count; depths.len()];
             }

@@ -1,0 +1,143 @@
+//! One feature's share of each sample, against the outcome.
+
+use statrs::statistics::{Data, OrderStatistics};
+
+use super::view::{Entry, View};
+use crate::{
+    cohort::Outcome,
+    decimal::Significant,
+    plot::{Axis, Font, Frame, INK, Mark, Paint, Path, Point, Shape, Svg},
+};
+
+/// More groups than this have their names turned upright.
+const MOST_LEVEL_NAMES: usize = 3;
+const UPRIGHT_ROOM: f64 = 80.0;
+/// Half the width of a group's points and box, where groups are 1 apart.
+const HALF_WIDTH: f64 = 0.3;
+
+pub(super) fn draw(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Point, to: Point) {
+    let study = &view.analysis().study;
+    let mut percents = vec![0.0; study.depths.len()];
+    study
+        .values
+        .row(entry.feature)
+        .iter()
+        .for_each(|(sample, value)| percents[sample] = 100.0 * value / study.depths[sample]);
+    let (scale, outcome) = (LogScale::new(&percents), view.summary.samples.outcome.as_str());
+    let mark = Mark { shape: Shape::Dot, colour: "#8d98a3", radius: if percents.len() > 300 { 1.4 } else { 2.4 } };
+    let panel = Panel { percents, scale, mark, outcome, from, to };
+    match &view.results.cohort.outcome {
+        Outcome::Continuous(values) => panel.draw_trend(svg, values),
+        Outcome::Binary { is_case, case, control, .. } => {
+            panel.draw_groups(
+                svg,
+                &is_case.iter().map(|&is_case| u32::from(is_case)).collect::<Vec<_>>(),
+                &[control, case],
+            );
+        }
+        Outcome::Groups { codes, levels } => panel.draw_groups(svg, codes, &levels.iter().collect::<Vec<_>>()),
+    }
+}
+
+/// log₁₀ of a percentage, with a row for the zeros below the rest.
+struct LogScale {
+    low: f64,
+    high: f64,
+}
+
+impl LogScale {
+    fn new(percents: &[f64]) -> Self {
+        let logs = || percents.iter().filter(|&&percent| percent > 0.0).map(|percent| percent.log10());
+        let low = logs().fold(1.0, f64::min).floor().max(-20.0);
+        Self { low, high: logs().fold(low + 1.0, f64::max).ceil() }
+    }
+
+    fn gap(&self) -> f64 {
+        (self.high - self.low) / 7.0
+    }
+
+    fn height(&self, percent: f64) -> f64 {
+        percent.log10().max(self.low - self.gap())
+    }
+
+    /// Zeros are scattered over their row, to show how many there are.
+    fn scattered_height(&self, percent: f64, sample: usize) -> f64 {
+        self.height(percent) + if percent > 0.0 { 0.0 } else { 0.3 * self.gap() * jitter(sample, 0.754_877_666) }
+    }
+
+    fn axis(&self) -> Axis {
+        let powers = (self.low as i32..=self.high as i32)
+            .map(|power| (power.into(), Significant(10_f64.powi(power)).to_string()));
+        let ticks = [(self.height(0.0), "0".to_owned())].into_iter().chain(powers).collect();
+        Axis::with_ticks("Relative abundance (%)", self.low - 1.6 * self.gap(), self.high, ticks)
+    }
+}
+
+/// From −1 to 1, evenly spread over the samples by an irrational `stride`.
+fn jitter(sample: usize, stride: f64) -> f64 {
+    2.0 * (sample as f64 * stride + 0.5).fract() - 1.0
+}
+
+struct Panel<'a> {
+    percents: Vec<f64>,
+    scale: LogScale,
+    mark: Mark,
+    outcome: &'a str,
+    from: Point,
+    to: Point,
+}
+
+impl Panel<'_> {
+    fn draw_samples(&self, svg: &mut Svg, frame: &Frame, x: impl Fn(usize) -> f64) {
+        frame.draw_axes(svg);
+        let point =
+            |(sample, &percent): (usize, &f64)| frame.at((x(sample), self.scale.scattered_height(percent, sample)));
+        svg.marks(self.mark, self.percents.iter().enumerate().map(point));
+    }
+
+    /// The samples, and a line through the means of equal parts of them.
+    fn draw_trend(&self, svg: &mut Svg, values: &[f64]) {
+        let frame =
+            Frame::within(self.from, self.to, Axis::linear(self.outcome, values.iter().copied()), self.scale.axis());
+        self.draw_samples(svg, &frame, |sample| values[sample]);
+        let mut sorted = values.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let parts = (values.len() / 12).clamp(2, 8);
+        let mut sums = vec![(0.0, 0.0, 0.0); parts];
+        for (&value, &percent) in values.iter().zip(&self.percents) {
+            let sum = &mut sums[sorted.partition_point(|&other| other < value) * parts / values.len()];
+            *sum = (sum.0 + value, sum.1 + percent, sum.2 + 1.0);
+        }
+        let mean =
+            |&(value, percent, count): &(f64, f64, f64)| frame.at((value / count, self.scale.height(percent / count)));
+        svg.path(&Path::through(sums.iter().filter(|sum| sum.2 > 0.0).map(mean)), Paint::Line(INK, 2.0));
+    }
+
+    /// The samples, and each group's median and quartiles.
+    fn draw_groups(&self, svg: &mut Svg, codes: &[u32], levels: &[&String]) {
+        let is_upright = levels.len() > MOST_LEVEL_NAMES;
+        let x =
+            Axis::with_ticks(if is_upright { "" } else { self.outcome }, -0.5, levels.len() as f64 - 0.5, Vec::new());
+        let to = (self.to.0, self.to.1 - if is_upright { UPRIGHT_ROOM - 38.0 } else { 0.0 });
+        let frame = Frame::within(self.from, to, x, self.scale.axis());
+        self.draw_samples(svg, &frame, |sample| {
+            f64::from(codes[sample]) + 0.85 * HALF_WIDTH * jitter(sample, 0.569_840_291)
+        });
+
+        let room = (frame.right - frame.left) / levels.len() as f64;
+        for (code, level) in (0..).zip(levels) {
+            let own = codes.iter().zip(&self.percents).filter(|(own, _)| **own == code).map(|(_, &percent)| percent);
+            let (mut own, x) = (Data::new(own.collect::<Vec<_>>()), f64::from(code));
+            let at = |side: f64, percent: f64| frame.at((x + side * HALF_WIDTH, self.scale.height(percent)));
+            svg.rectangle(at(-1.0, own.lower_quartile()), at(1.0, own.upper_quartile()), Paint::Line(INK, 1.0));
+            svg.line(at(-1.0, own.median()), at(1.0, own.median()), Paint::Line(INK, 2.5));
+            let centre = frame.at((x, 0.0)).0;
+            if is_upright {
+                let font = Font { is_upright, size: (0.85 * room).floor().clamp(1.0, 12.0), ..Font::SMALL.ending() };
+                svg.text((centre, frame.bottom + 6.0), &font.fit(level, UPRIGHT_ROOM), font);
+            } else {
+                svg.text((centre, frame.bottom + 14.0), &Font::SMALL.fit(level, room - 4.0), Font::SMALL.centred());
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Files that mark the hits on the user's own tree, in iTOL and Empress.
+
+use super::{
+    ReportFile,
+    view::{Entry, Kind, View, direction},
+};
+use crate::{decimal::Significant, plot::MUTED, results::as_text};
+
+pub(super) fn files(view: &View<'_>) -> [ReportFile; 3] {
+    [("itol_hits.txt", itol_hits(view)), ("itol_effects.txt", itol_effects(view)), ("empress.tsv", empress(view))]
+        .map(|(name, text)| ReportFile { name: view.file_name(name), text })
+}
+
+/// One line of tab-separated cells. iTOL knows no quoting, so what would need it becomes a space.
+fn line<T: AsRef<str>>(cells: impl IntoIterator<Item = T>) -> String {
+    let cell = |cell: T| {
+        let cell = cell.as_ref().replace(char::is_control, " ");
+        // A spreadsheet would take an opening quote off, and run what is inside.
+        if cell.starts_with('"') { format!("'{cell}") } else { as_text(&cell).into_owned() }
+    };
+    cells.into_iter().map(cell).collect::<Vec<_>>().join("\t") + "\n"
+}
+
+fn itol(kind: &str, label: &str, settings: &str, data: impl Iterator<Item = String>) -> String {
+    let (label, data) = (line(["DATASET_LABEL", label]), data.collect::<String>());
+    format!("{kind}\nSEPARATOR TAB\n{label}COLOR\t{MUTED}\n{settings}DATA\n{data}")
+}
+
+fn itol_hits(view: &View<'_>) -> String {
+    let label = format!("Hits for {}", view.results.name());
+    let kinds: Vec<(Kind, String)> = view.kinds().into_iter().filter(|(kind, _)| *kind != Kind::NoHit).collect();
+    let legend = [
+        line(["LEGEND_TITLE", &label]),
+        line(["LEGEND_SHAPES"].into_iter().chain(kinds.iter().map(|_| "1"))),
+        line(["LEGEND_COLORS"].into_iter().chain(kinds.iter().map(|(kind, _)| kind.colour()))),
+        line(["LEGEND_LABELS"].into_iter().chain(kinds.iter().map(|(_, text)| text.as_str()))),
+    ];
+    let legend = if kinds.is_empty() { String::new() } else { legend.concat() };
+    let strip = |hit: &Entry<'_>| line([hit.id, hit.kind.colour(), &clade(hit)]);
+    itol("DATASET_COLORSTRIP", &label, &legend, view.hits().iter().map(strip))
+}
+
+fn itol_effects(view: &View<'_>) -> String {
+    let bar = |hit: &Entry<'_>| line([hit.id, &Significant(hit.test.effect.estimate).to_string()]);
+    itol("DATASET_SIMPLEBAR", &view.effect_label(), "", view.hits().iter().map(bar))
+}
+
+fn empress(view: &View<'_>) -> String {
+    let row = |entry: &Entry<'_>| {
+        let hit = match entry.kind {
+            Kind::NoHit => "no".to_owned(),
+            Kind::Borrowing { is_higher } => format!("through neighbours, {}", direction(is_higher)),
+            Kind::Own { is_higher } => format!("by itself, {}", direction(is_higher)),
+        };
+        let test = &entry.test;
+        let [evidence, effect, own_share] =
+            [-test.p_value.log10(), test.effect.estimate, test.own_share].map(|value| Significant(value).to_string());
+        line([entry.id, &hit, &clade(entry), &evidence, &effect, &own_share])
+    };
+    let header = line(["Feature ID", "hit", "clade", "minus_log10_p", "effect", "own_share"]);
+    [header].into_iter().chain(view.entries.iter().map(row)).collect()
+}
+
+fn clade(entry: &Entry<'_>) -> String {
+    entry.test.clade.map_or_else(|| "none".to_owned(), |number| format!("clade {number}"))
+}

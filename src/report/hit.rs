@@ -1,0 +1,157 @@
+//! One feature's figure: whom it borrows from, its p-value across c, and its abundance.
+
+use rayon::prelude::*;
+
+use super::{
+    Figure, abundance,
+    view::{Entry, Kind, View, WIDE, for_file_name, short_id},
+};
+use crate::{
+    OutcomeCoding,
+    decimal::Significant,
+    neighbours::NOTABLE_WEIGHT,
+    plot::{Axis, Font, Frame, GREY, INK, MUTED, PALE, Paint, Path, Point, Svg, series_mark},
+};
+
+const HEIGHT: f64 = 350.0;
+/// Where the panels' headings stand.
+const HEADINGS: f64 = 44.0;
+const ROW: f64 = 26.0;
+const NEIGHBOURS_LISTED: usize = 8;
+/// Fainter neighbours are left out of the shares, and could move only those of a statistic near zero.
+const FAINTEST_WEIGHT: f64 = 1e-12;
+
+/// One for each of the view's explained ranks.
+pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
+    let figure = |&rank: &usize| {
+        let entry = &view.entries[rank];
+        let file_name = view.file_name(&format!("feature_{:02}_{}.svg", rank + 1, for_file_name(entry.id)));
+        Figure { file_name, heading: "One feature", caption: caption(view), is_wide: true, svg: svg(view, entry) }
+    };
+    view.explained.par_iter().map(figure).collect()
+}
+
+fn caption(view: &View<'_>) -> String {
+    let neighbourhood = "A feature's share grows with its weight and its own association. In the middle, the large point is \
+                         the best c, and the dashed line is the p-value that a hit needs once all are combined. ";
+    let summary = match view.summary.samples.coding {
+        OutcomeCoding::Continuous { .. } => "the line joins local means",
+        _ => "boxes show the median and quartiles",
+    };
+    let neighbourhood = if view.borrows() { neighbourhood } else { "" };
+    format!("{neighbourhood}Abundances are not adjusted for covariates; {summary}.")
+}
+
+fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
+    let (mut svg, font) = (Svg::default(), Font { size: 15.0, ..Font::NORMAL.bold() });
+    let verdict = match entry.kind {
+        Kind::NoHit => "not a hit",
+        Kind::Borrowing { .. } => "a hit through its neighbours",
+        Kind::Own { .. } => "a hit by itself",
+    };
+    let width = if view.borrows() { WIDE } else { 560.0 };
+    let title = format!("{}: {verdict}", font.fit(&name(view, entry.feature), width - 230.0));
+    svg.text((4.0, 14.0), &title, font);
+
+    let mut left = 0.0;
+    if view.borrows() {
+        let group = entry.test.group.map(|group| format!(", for {group}")).unwrap_or_default();
+        heading(&mut svg, 4.0, &format!("Neighbourhood at the best c, {}{group}", Significant(entry.test.best_c)));
+        draw_neighbourhood(&mut svg, view, entry);
+        heading(&mut svg, 500.0, "Evidence across c");
+        draw_profile(&mut svg, view, entry, (490.0, HEADINGS + 12.0), (730.0, HEIGHT));
+        left = 730.0;
+    }
+    heading(&mut svg, left + 10.0, "Its own abundance");
+    abundance::draw(&mut svg, view, entry, (left, HEADINGS + 12.0), (width, HEIGHT));
+    svg.finish((width, HEIGHT), &title)
+}
+
+fn heading(svg: &mut Svg, x: f64, text: &str) {
+    svg.text((x, HEADINGS), &Font::NORMAL.bold().fit(text, 470.0), Font::NORMAL.bold());
+}
+
+fn name(view: &View<'_>, feature: usize) -> String {
+    let id = short_id(&view.analysis().study.feature_ids[feature]);
+    view.taxon(feature).map_or_else(|| id.to_string(), |taxon| format!("{id} {taxon}"))
+}
+
+struct Neighbour {
+    feature: usize,
+    /// r.
+    weight: f64,
+    /// r u² / q.
+    share: f64,
+}
+
+/// The target, then the others by their shares. Where it borrows nothing, they are those that it could have.
+fn neighbourhood(view: &View<'_>, entry: &Entry<'_>) -> Vec<Neighbour> {
+    let (analysis, target) = (view.analysis(), entry.feature);
+    let best = usize::from(view.results.tested.evidence[target].best);
+    let mut weights = match best {
+        0 => analysis.weights(target as u32, analysis.grid.len() - 1, NOTABLE_WEIGHT),
+        _ => analysis.weights(target as u32, best, FAINTEST_WEIGHT),
+    };
+    let scores = view.results.square_scores(target);
+    let part = |&(feature, weight): &(usize, f64)| weight * f64::from(scores[feature]);
+    weights
+        .sort_by(|left, right| (right.0 == target).cmp(&(left.0 == target)).then(part(right).total_cmp(&part(left))));
+    let statistic = weights.iter().map(part).sum::<f64>().max(f64::MIN_POSITIVE);
+    let neighbour = |pair @ &(feature, weight): &(usize, f64)| match best {
+        0 => Neighbour { feature, weight: f64::from(feature == target), share: f64::from(feature == target) },
+        _ => Neighbour { feature, weight, share: part(pair) / statistic },
+    };
+    weights.iter().map(neighbour).collect()
+}
+
+fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
+    const SINGLE: f64 = 262.0;
+    const WEIGHT: f64 = 276.0;
+    const SHARE: f64 = 364.0;
+    let bar = |svg: &mut Svg, (x, y): Point, length: f64, part: f64, colour, text: &str| {
+        svg.line((x, y), (x + length, y), Paint::Line(PALE, 12.0));
+        svg.line((x, y), (x + length * part, y), Paint::Line(colour, 12.0));
+        svg.text((x + length + 4.0, y), text, Font::SMALL);
+    };
+    let percent = |share: f64| format!("{:.*}%", usize::from((0.0005..0.0095).contains(&share)), 100.0 * share);
+
+    let (mut y, muted) = (HEADINGS + 26.0, Font::SMALL.coloured(MUTED));
+    svg.text((4.0, y), "Feature: ▲ higher, ▼ lower", muted);
+    svg.text((SINGLE, y), "p alone", muted.ending());
+    svg.text((WEIGHT, y), "Weight", muted);
+    svg.text((SHARE, y), "Share of the statistic", muted);
+    svg.line((4.0, y + 11.0), (478.0, y + 11.0), Paint::Line(GREY, 1.0));
+
+    let neighbours = neighbourhood(view, entry);
+    let (listed, others) = neighbours.split_at(neighbours.len().min(NEIGHBOURS_LISTED + 1));
+    for &Neighbour { feature, weight, share } in listed {
+        y += ROW;
+        let font = if feature == entry.feature { Font::SMALL.bold() } else { Font::SMALL };
+        svg.text((20.0, y), &font.fit(&name(view, feature), SINGLE - 74.0), font);
+        bar(svg, (WEIGHT, y), 46.0, weight, MUTED, &format!("{weight:.2}"));
+        let Some(Entry { test, .. }) = view.entry_of(feature) else { continue };
+        let kind = Kind::Own { is_higher: test.effect.estimate > 0.0 };
+        svg.marks(kind.mark(0.9), [(9.0, y)]);
+        svg.text((SINGLE, y), &format!("{:.2}", test.single_p_value), Font::SMALL.ending());
+        bar(svg, (SHARE, y), 78.0, share, kind.colour(), &percent(share));
+    }
+    let share: f64 = others.iter().map(|other| other.share).sum();
+    if share >= 0.0005 {
+        svg.text((20.0, y + ROW), "All other neighbours", muted);
+        bar(svg, (SHARE, y + ROW), 78.0, share, MUTED, &percent(share));
+    }
+}
+
+fn draw_profile(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Point, to: Point) {
+    let (grid, threshold) = (view.results.grid(), view.threshold(|test| (test.p_value, test.q_value)));
+    let evidence = || entry.test.p_by_c.iter().map(|p| -p.log10());
+    let ticks = grid.iter().enumerate().map(|(place, &c)| (place as f64, format!("{:.3}", Significant(c))));
+    let x = Axis::with_ticks("c (0 is the feature alone)", -0.4, grid.len() as f64 - 0.6, ticks.collect());
+    let frame = Frame::within(from, to, x, Axis::linear("−log₁₀ p", evidence().chain(threshold).chain([0.0])));
+    frame.draw_axes(svg);
+    threshold.inspect(|&level| frame.level(svg, level));
+    let points: Vec<Point> = evidence().enumerate().map(|(place, value)| frame.at((place as f64, value))).collect();
+    svg.path(&Path::through(points.iter().copied()), Paint::Line(INK, 1.3));
+    svg.marks(series_mark(0, 2.5), points.iter().copied());
+    svg.marks(series_mark(0, 5.0), [points[usize::from(view.results.tested.evidence[entry.feature].best)]]);
+}

@@ -1,0 +1,128 @@
+//! A paragraph for a manuscript's methods. Each function gives the sentences on one topic, or none.
+
+use super::view::View;
+use crate::{Adjustment, OutcomeCoding, Values, decimal::Significant};
+
+pub(super) fn paragraph(view: &View<'_>) -> String {
+    let topics = [program, model, filters, transform, neighbours, safeguards, adjustment, clades];
+    topics.map(|topic| topic(view)).into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn program(view: &View<'_>) -> Option<String> {
+    let form = if view.borrows() { "" } else { "the single-feature form (c = 0) of " };
+    Some(format!(
+        "Features were tested for association with {} by {form}POST, the phylogeny-guided OTU-specific association test \
+         (Huang et al., Microbiome, 2022), as implemented in phylopost {}.",
+        view.summary.samples.outcome, view.run.version
+    ))
+}
+
+fn model(view: &View<'_>) -> Option<String> {
+    let samples = &view.summary.samples;
+    let outcome = match &samples.coding {
+        OutcomeCoding::Continuous { .. } => "treated as continuous".to_owned(),
+        OutcomeCoding::Binary { case, cases, control, controls } => {
+            format!("binary ({case}, n = {cases}, against {control}, n = {controls})")
+        }
+        OutcomeCoding::Groups { levels } => format!(
+            "one of {} groups, each tested against the rest, with their p-values joined by the Cauchy combination",
+            levels.len()
+        ),
+    };
+    let covariates = match &view.run.model.covariates {
+        Some(formula) if !samples.covariates.is_empty() => format!("adjusted for {formula}"),
+        _ => "had no covariates".to_owned(),
+    };
+    let subjects = (view.run.model.subject.as_ref().zip(samples.subjects)).map(|(column, count)| {
+        format!(" It allowed for dependence among samples with the same {column} ({count} in all).")
+    });
+    let only: Vec<String> = view.run.model.only.iter().map(|(column, value)| format!("{column} = {value}")).collect();
+    let only = if only.is_empty() { String::new() } else { format!(", selected by {}", only.join(", ")) };
+    Some(format!(
+        "The analysis used {} of {} samples{only}. The outcome was {outcome}, and the model {covariates}.{}",
+        samples.kept,
+        samples.in_table,
+        subjects.unwrap_or_default()
+    ))
+}
+
+fn filters(view: &View<'_>) -> Option<String> {
+    let (options, features) = (&view.run.options, &view.summary.features);
+    let depth = (view.run.values == Values::Counts && options.min_depth > 1.0)
+        .then(|| format!("Samples needed at least {} reads. ", options.min_depth));
+    let present = match options.min_prevalence {
+        0.0 => "any sample".to_owned(),
+        share => format!("at least {}% of the samples", Significant(100.0 * share)),
+    };
+    let abundant = (options.min_abundance > 0.0).then(|| {
+        format!(" and had a mean relative abundance of at least {}%", Significant(100.0 * options.min_abundance))
+    });
+    let untested = (features.no_variation > 0).then(|| {
+        format!(", of which {} had no variation beyond the covariates and were not tested", features.no_variation)
+    });
+    let [depth, abundant, untested] = [depth, abundant, untested].map(Option::unwrap_or_default);
+    Some(format!(
+        "{depth}Features that were present in {present}{abundant} were kept ({} of {}{untested}).",
+        features.kept, features.in_table
+    ))
+}
+
+fn transform(view: &View<'_>) -> Option<String> {
+    let (options, kind) = (&view.run.options, view.run.values);
+    let values = if kind == Values::Counts { "Counts" } else { "Proportions" };
+    let pseudo_count = Significant(options.pseudo_count_for(kind));
+    Some(match options.as_published {
+        true => format!("{values} were transformed to centred log ratios with a pseudo-count of {pseudo_count}."),
+        false => format!(
+            "{values} were log-transformed with a pseudo-count of {pseudo_count}, rescaled for each sample so that zeros \
+             are comparable, and features present in at least 10% of the samples were expressed as centred log ratios."
+        ),
+    })
+}
+
+fn neighbours(view: &View<'_>) -> Option<String> {
+    let sd = Significant(view.summary.distance_sd.filter(|_| view.borrows())?);
+    let distance = if view.tree().is_some() { "branch-length distance" } else { "supplied distance" };
+    let origin = if view.run.options.distance_sd.is_some() { "was fixed" } else { "is the SD of all such distances" };
+    let grid: Vec<String> = view.results.grid().iter().map(|&c| Significant(c).to_string()).collect();
+    let alone = match view.summary.features.not_in_tree {
+        0 => String::new(),
+        count => format!(" Features without distances ({count}) were tested alone."),
+    };
+    Some(format!(
+        "Each feature was tested jointly with its neighbours, weighted by exp(−d²/(c·s)), where d is the {distance} and \
+         s = {sd:.3} {origin}. The p-values at c = {} were joined by the Cauchy combination.{alone}",
+        grid.join(", ")
+    ))
+}
+
+fn safeguards(view: &View<'_>) -> Option<String> {
+    Some(match view.run.options.as_published {
+        true => "The program's safeguards were off, so the test was as published.".to_owned(),
+        false => "The program's safeguards against false discoveries on sparse data were on.".to_owned(),
+    })
+}
+
+fn adjustment(view: &View<'_>) -> Option<String> {
+    let (alpha, tests) = (Significant(view.run.options.alpha), view.entries.len());
+    let method = match view.run.options.adjust {
+        Adjustment::None => return Some(format!("Features with an unadjusted p below {alpha} were called hits.")),
+        Adjustment::Bh => "Benjamini–Hochberg",
+        Adjustment::Tsbh => "two-stage Benjamini–Hochberg",
+        Adjustment::By => "Benjamini–Yekutieli",
+        Adjustment::Holm => "Holm",
+        Adjustment::Hochberg => "Hochberg",
+        Adjustment::Hommel => "Hommel",
+        Adjustment::Bonferroni => "Bonferroni",
+    };
+    let scope = if view.run.outcomes.len() > 1 { " of this outcome" } else { "" };
+    Some(format!(
+        "The {tests} p-values{scope} were adjusted by the {method} procedure, and features with q < {alpha} were called hits."
+    ))
+}
+
+fn clades(view: &View<'_>) -> Option<String> {
+    let text = "A hit shows that a feature's neighbourhood is associated with the outcome; hits whose statistics had the \
+                same main contributors were grouped into clades.";
+    view.borrows().then(|| text.to_owned())
+}

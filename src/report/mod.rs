@@ -1,0 +1,106 @@
+//! The results explained: one page, its figures, and annotation for tree viewers.
+
+mod abundance;
+mod annotation;
+mod fan;
+mod hit;
+mod methods;
+mod overview;
+mod page;
+mod rows;
+mod taxon_bands;
+mod view;
+
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+use view::View;
+
+use crate::{Result, Results, error::quoted, error::refuse};
+
+/// Of more outcomes than this, those with the most hits get figures.
+const OUTCOMES_SHOWN: usize = 12;
+/// The outcomes share so many figures of single hits, though each gets a few.
+const HITS_EXPLAINED: usize = 30;
+const FEWEST_EXPLAINED: usize = 6;
+
+/// A page and figures that explain a run's hits.
+///
+/// ```
+/// use phylopost::{FeatureTable, Metadata, Model, Post, Report, Tree};
+///
+/// let table = FeatureTable::read("examples/study/table.tsv")?;
+/// let metadata = Metadata::read("examples/study/metadata.tsv")?;
+/// let tree = Tree::read("examples/study/tree.nwk")?;
+/// let results = Post::new(&table, &metadata, Model::new("group")).tree(&tree).run()?;
+///
+/// let report = Report::new(&results).explain("asv001")?;
+/// assert!(report.html().starts_with("<!doctype html>"));
+/// assert_eq!(report.figures()[0].name, "tree.svg");
+/// # Ok::<(), phylopost::Error>(())
+/// ```
+pub struct Report<'a> {
+    results: &'a Results,
+    views: Vec<View<'a>>,
+}
+
+/// A figure or an annotation file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReportFile {
+    /// A name that is safe on any file system, such as `tree.svg`. With several outcomes it starts with the outcome's.
+    pub name: String,
+    /// The file's content.
+    pub text: String,
+}
+
+impl<'a> Report<'a> {
+    /// Covers every outcome, or of more than twelve, the twelve with the most hits.
+    pub fn new(results: &'a Results) -> Self {
+        let mut shown: Vec<usize> = (0..results.outcomes().len()).collect();
+        shown.sort_by_key(|&outcome| Reverse(results.summary().outcomes[outcome].hits));
+        shown.truncate(OUTCOMES_SHOWN);
+        shown.sort_unstable();
+        let explained = (HITS_EXPLAINED / shown.len().max(1)).max(FEWEST_EXPLAINED);
+        Self { results, views: shown.into_par_iter().map(|outcome| View::new(results, outcome, explained)).collect() }
+    }
+
+    /// Adds a figure for this feature, hit or not, to those of the top hits. It must have a p-value.
+    pub fn explain(mut self, feature_id: &str) -> Result<Self> {
+        if self.views.iter_mut().filter_map(|view| view.explain(feature_id)).count() == 0 {
+            refuse!(
+                "{} cannot be explained, since it has no p-value; check its id and the filters",
+                quoted(feature_id)
+            );
+        }
+        Ok(self)
+    }
+
+    /// The whole report as one page, which needs no other file and no network.
+    pub fn html(&self) -> String {
+        page::render(self.results, &self.views)
+    }
+
+    /// Each figure of the page as SVG.
+    pub fn figures(&self) -> Vec<ReportFile> {
+        let of_outcome = |view: &View<'_>| {
+            let figures = overview::figures(view).into_iter().chain(hit::figures(view));
+            figures.map(|figure| ReportFile { name: figure.file_name, text: figure.svg }).collect::<Vec<_>>()
+        };
+        self.views.par_iter().flat_map_iter(of_outcome).collect()
+    }
+
+    /// Files that mark the hits on the run's tree in iTOL and Empress. Without a tree there are none.
+    pub fn annotations(&self) -> Vec<ReportFile> {
+        self.views.iter().filter(|view| view.tree().is_some()).flat_map(annotation::files).collect()
+    }
+}
+
+/// A figure, with what the page says about it.
+struct Figure {
+    file_name: String,
+    heading: &'static str,
+    caption: String,
+    is_wide: bool,
+    svg: String,
+}

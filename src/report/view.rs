@@ -1,0 +1,248 @@
+//! One outcome's results, arranged for drawing.
+
+use std::borrow::Cow;
+
+use super::taxon_bands::TaxonBands;
+use crate::{
+    Clade, OutcomeCoding, OutcomeResults, OutcomeSummary, PValue, Results, Summary, Test,
+    analysis::Analysis,
+    clades::taxa,
+    neighbours::Node,
+    plot::{Colour, Font, Mark, Shape},
+};
+
+/// The width of a figure that spans the page.
+pub(super) const WIDE: f64 = 1040.0;
+/// So many clades are named in the figures.
+const CLADES_NAMED: usize = 12;
+
+/// How a feature is marked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    NoHit,
+    Borrowing { is_higher: bool },
+    Own { is_higher: bool },
+}
+
+impl Kind {
+    /// From the faintest, which is drawn first.
+    pub const ALL: [Self; 5] = [
+        Self::NoHit,
+        Self::Borrowing { is_higher: false },
+        Self::Borrowing { is_higher: true },
+        Self::Own { is_higher: false },
+        Self::Own { is_higher: true },
+    ];
+
+    /// Vermilion against blue, and dark against light, survive every common kind of colour blindness.
+    pub fn colour(self) -> Colour {
+        match self {
+            Self::NoHit => "#c3c8cd",
+            Self::Borrowing { is_higher: true } => "#f2b572",
+            Self::Borrowing { is_higher: false } => "#7fbfe8",
+            Self::Own { is_higher: true } => "#c44e00",
+            Self::Own { is_higher: false } => "#005a9c",
+        }
+    }
+
+    /// `scale` is 1 where points have room.
+    pub fn mark(self, scale: f64) -> Mark {
+        let triangle = |is_higher| if is_higher { Shape::Up } else { Shape::Down };
+        let (shape, radius) = match self {
+            Self::NoHit => (Shape::Dot, 2.3),
+            Self::Borrowing { is_higher } => (triangle(is_higher), 3.6),
+            Self::Own { is_higher } => (triangle(is_higher), 4.4),
+        };
+        Mark { shape, colour: self.colour(), radius: radius * scale }
+    }
+}
+
+/// A feature that has a p-value.
+pub(super) struct Entry<'a> {
+    /// Its row in the results, from 0.
+    pub rank: usize,
+    pub feature: usize,
+    pub id: &'a str,
+    pub test: Test<'a>,
+    pub kind: Kind,
+}
+
+pub(super) struct View<'a> {
+    /// The outcome's place among the run's.
+    pub index: usize,
+    pub run: &'a Summary,
+    pub summary: &'a OutcomeSummary,
+    pub results: &'a OutcomeResults,
+    /// By rank.
+    pub entries: Vec<Entry<'a>>,
+    /// By feature.
+    pub rank_of: Vec<usize>,
+    pub clades: Vec<Clade>,
+    /// The features as they are laid out: by the tree, and by lineage where that has no place for them.
+    pub layout: Vec<usize>,
+    /// By feature.
+    pub position_of: Vec<usize>,
+    pub bands: TaxonBands,
+    /// The ranks that get a figure of their own, ascending.
+    pub explained: Vec<usize>,
+}
+
+impl<'a> View<'a> {
+    /// Explains up to `most_explained` features: the leads of the top clades, then the top hits.
+    pub fn new(run: &'a Results, index: usize, most_explained: usize) -> Self {
+        let (results, summary) = (&run.outcomes()[index], &run.summary().outcomes[index]);
+        let entry = |(rank, row): (usize, crate::Row<'a>)| {
+            let test = row.test?;
+            let is_higher = test.effect.estimate > 0.0;
+            let kind = match test.clade {
+                None => Kind::NoHit,
+                Some(_) if test.is_hit_by_itself => Kind::Own { is_higher },
+                Some(_) => Kind::Borrowing { is_higher },
+            };
+            Some(Entry { rank, feature: results.order[rank] as usize, id: row.feature_id, test, kind })
+        };
+        let entries: Vec<Entry<'a>> = results.rows().enumerate().map_while(entry).collect();
+        let rank_of = inverse(results.order.iter().map(|&feature| feature as usize));
+
+        let (layout, lineages) = (layout(results), &results.shared.lineages);
+        let bands = TaxonBands::new(layout.iter().map(|&feature| lineages[feature].as_deref()));
+
+        let leads = results.grouping.leads.iter().take(CLADES_NAMED).map(|&lead| rank_of[lead as usize]);
+        let mut explained = Vec::new();
+        for rank in leads.filter(|&rank| rank < entries.len()).chain(0..summary.hits.min(most_explained)) {
+            if explained.len() < most_explained && !explained.contains(&rank) {
+                explained.push(rank);
+            }
+        }
+        explained.sort_unstable();
+        let (clades, position_of) = (results.clades().collect(), inverse(layout.iter().copied()));
+        let run = run.summary();
+        Self { index, run, summary, results, entries, rank_of, clades, layout, position_of, bands, explained }
+    }
+
+    /// `None` if the feature has no p-value here.
+    pub fn explain(&mut self, id: &str) -> Option<()> {
+        let rank = self.entries.iter().position(|entry| entry.id == id)?;
+        if let Err(place) = self.explained.binary_search(&rank) {
+            self.explained.insert(place, rank);
+        }
+        Some(())
+    }
+
+    pub fn analysis(&self) -> &'a Analysis {
+        &self.results.shared.analysis
+    }
+
+    pub fn tree(&self) -> Option<&'a [Node]> {
+        self.analysis().proximity.as_ref()?.tree()
+    }
+
+    /// Whether features could borrow at all.
+    pub fn borrows(&self) -> bool {
+        self.results.grid().len() > 1
+    }
+
+    pub fn hits(&self) -> &[Entry<'a>] {
+        &self.entries[..self.summary.hits]
+    }
+
+    pub fn entry_of(&self, feature: usize) -> Option<&Entry<'a>> {
+        self.entries.get(self.rank_of[feature])
+    }
+
+    pub fn taxon(&self, feature: usize) -> Option<String> {
+        taxa::name(&taxa::ranks(self.results.shared.lineages[feature].as_deref()?))
+    }
+
+    /// The top clades' leads, each with a label of at most `width`.
+    pub fn named_leads(&self, width: f64) -> impl Iterator<Item = (&Entry<'a>, String)> {
+        self.clades.iter().zip(&self.results.grouping.leads).take(CLADES_NAMED).filter_map(move |(clade, &lead)| {
+            let name = clade.lead_taxon.as_deref().map_or_else(|| short_id(&clade.lead_id), Cow::from);
+            let label = Font::SMALL.fit(&format!("{}. {name}", clade.number), width).into_owned();
+            Some((self.entry_of(lead as usize)?, label))
+        })
+    }
+
+    /// What follows "higher" or "lower".
+    pub fn contrast(&self) -> String {
+        let account = &self.summary.samples;
+        match &account.coding {
+            OutcomeCoding::Continuous { .. } => format!("as {} rises", account.outcome),
+            OutcomeCoding::Binary { case, .. } if case.parse::<f64>().is_ok() => {
+                format!("where {} is {case}", account.outcome)
+            }
+            OutcomeCoding::Binary { case, .. } => format!("in {case}"),
+            OutcomeCoding::Groups { .. } => "in its most distinct group".to_owned(),
+        }
+    }
+
+    /// What an effect measures.
+    pub fn effect_label(&self) -> String {
+        let account = &self.summary.samples;
+        match &account.coding {
+            OutcomeCoding::Continuous { .. } => format!("log₂ fold change per unit of {}", account.outcome),
+            OutcomeCoding::Binary { case, control, .. } => format!("log₂ fold change, {case} against {control}"),
+            OutcomeCoding::Groups { .. } => "log₂ fold change, most distinct group against the rest".to_owned(),
+        }
+    }
+
+    /// The kinds that occur, the strongest first, each with its text for a legend.
+    pub fn kinds(&self) -> Vec<(Kind, String)> {
+        let own = if self.borrows() { "Hit by itself" } else { "Hit" };
+        let describe = |kind: Kind| match kind {
+            Kind::NoHit => "No hit".to_owned(),
+            Kind::Borrowing { is_higher } => format!("Through neighbours, {}", direction(is_higher)),
+            Kind::Own { is_higher } => format!("{own}, {} {}", direction(is_higher), self.contrast()),
+        };
+        let occurs = |kind: &Kind| self.entries.iter().any(|entry| entry.kind == *kind);
+        Kind::ALL.into_iter().rev().filter(occurs).map(|kind| (kind, describe(kind))).collect()
+    }
+
+    /// −log₁₀ of a p-value that parts the hits from the rest, if there are hits. `of` gives a test's p and q.
+    pub fn threshold(&self, of: impl Fn(&Test<'_>) -> (PValue, PValue)) -> Option<f64> {
+        let level = PValue::new(self.run.options.alpha);
+        let tests = || self.entries.iter().map(|entry| of(&entry.test));
+        let weakest_hit = tests().filter(|&(_, q)| q < level).map(|(p, _)| -p.log10()).reduce(f64::min)?;
+        let strongest_other = tests().filter(|&(_, q)| q >= level).map(|(p, _)| -p.log10()).fold(0.0, f64::max);
+        Some(weakest_hit.midpoint(strongest_other))
+    }
+
+    pub fn file_name(&self, ending: &str) -> String {
+        match self.run.outcomes.len() {
+            1 => ending.to_owned(),
+            _ => format!("{}_{}_{ending}", self.index + 1, for_file_name(self.results.name())),
+        }
+    }
+}
+
+pub(super) fn direction(is_higher: bool) -> &'static str {
+    if is_higher { "higher" } else { "lower" }
+}
+
+/// A hash or a sequence is cut to its start.
+pub(super) fn short_id(id: &str) -> Cow<'_, str> {
+    let is_opaque = id.len() >= 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || b"GT".contains(&byte));
+    if is_opaque { format!("{}…", &id[..8]).into() } else { id.into() }
+}
+
+pub(super) fn for_file_name(text: &str) -> String {
+    text.chars().take(40).map(|character| if character.is_ascii_alphanumeric() { character } else { '-' }).collect()
+}
+
+fn layout(results: &OutcomeResults) -> Vec<usize> {
+    let (proximity, lineages) = (results.shared.analysis.proximity.as_ref(), &results.shared.lineages);
+    let tips = proximity.and_then(|proximity| proximity.tree()).unwrap_or_default().iter();
+    let mut layout: Vec<usize> = tips.filter_map(|node| Some(node.feature? as usize)).collect();
+    let mut is_placed = vec![false; lineages.len()];
+    layout.iter().for_each(|&feature| is_placed[feature] = true);
+    let mut others: Vec<usize> = (0..lineages.len()).filter(|&feature| !is_placed[feature]).collect();
+    others.sort_by_key(|&feature| &lineages[feature]);
+    layout.append(&mut others);
+    layout
+}
+
+fn inverse(permutation: impl ExactSizeIterator<Item = usize>) -> Vec<usize> {
+    let mut inverse = vec![0; permutation.len()];
+    permutation.enumerate().for_each(|(index, value)| inverse[value] = index);
+    inverse
+}
