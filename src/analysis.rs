@@ -27,6 +27,16 @@ pub(crate) enum Relatedness<'a> {
     Distances(&'a DistanceMatrix),
 }
 
+impl Relatedness<'_> {
+    pub fn proximity(self, feature_ids: &[String]) -> Result<Option<Box<dyn Proximity>>> {
+        Ok(match self {
+            Self::None => None,
+            Self::Tree(tree) => Some(Box::new(TreeProximity::new(tree, feature_ids)?)),
+            Self::Distances(matrix) => Some(Box::new(MatrixProximity::new(matrix, feature_ids)?)),
+        })
+    }
+}
+
 /// A study with its neighbourhoods: all that does not depend on the outcome.
 #[derive(Debug)]
 pub(crate) struct Analysis {
@@ -74,11 +84,7 @@ pub(crate) struct Evidence {
 
 impl Analysis {
     pub fn new(mut study: Study, relatedness: Relatedness<'_>, options: &Options) -> Result<Self> {
-        let proximity: Option<Box<dyn Proximity>> = match relatedness {
-            Relatedness::None => None,
-            Relatedness::Tree(tree) => Some(Box::new(TreeProximity::new(tree, &study.feature_ids)?)),
-            Relatedness::Distances(matrix) => Some(Box::new(MatrixProximity::new(matrix, &study.feature_ids)?)),
-        };
+        let proximity = relatedness.proximity(&study.feature_ids)?;
         let grid = if proximity.is_some() { options.grid() } else { vec![0.0] };
         let mut distance_sd = None;
         if let Some(proximity) = &proximity {
@@ -152,6 +158,17 @@ impl Analysis {
 
     /// Tests null fits that share their `projection`, and leaves the effects at zero.
     pub fn test_fits(&self, projection: &Projection, fits: &[&NullFit], compute: &Compute<'_>) -> Result<Vec<Tested>> {
+        self.test_targets(projection, fits, &|_| true, compute)
+    }
+
+    /// The same, where only the features that are wanted borrow from their neighbours.
+    pub fn test_targets(
+        &self,
+        projection: &Projection,
+        fits: &[&NullFit],
+        is_wanted: &dyn Fn(usize) -> bool,
+        compute: &Compute<'_>,
+    ) -> Result<Vec<Tested>> {
         let monitor = &compute.monitor;
         let square_scores: Vec<Vec<f64>> = monitor
             .time("null_model", || fits.par_iter().map(|fit| fit.square_scores(projection, self.safeguards)).collect());
@@ -160,8 +177,12 @@ impl Analysis {
 
         let mut findings = Vec::new();
         if let Some(proximity) = self.proximity.as_deref().filter(|_| self.grid.len() > 1) {
-            let targets: Vec<u32> =
-                proximity.order().iter().copied().filter(|&target| projection.varies(target as usize)).collect();
+            let targets: Vec<u32> = proximity
+                .order()
+                .iter()
+                .copied()
+                .filter(|&target| projection.varies(target as usize) && is_wanted(target as usize))
+                .collect();
             let (bandwidths, safeguards) = (&self.bandwidths(), self.safeguards);
             let screen = Screen {
                 projection,

@@ -38,6 +38,7 @@
 //! ```
 
 mod analysis;
+mod calibrate;
 mod clades;
 mod cohort;
 mod compute;
@@ -64,6 +65,10 @@ mod study;
 #[doc(hidden)]
 pub mod cli;
 
+pub use calibrate::{
+    Accuracy, AccuracyTally, Calibration, NullCheck, NullErrors, Nulls, Planting, PowerCheck, PowerCurves, PowerPoint,
+    Rate, ShortcutAccount, TypeOneError,
+};
 pub use clades::{Clade, Directions};
 pub use cohort::{DroppedSamples, Model, OutcomeCoding, SampleAccount};
 pub use compute::DeviceAccount;

@@ -49,6 +49,10 @@ pub struct Options {
     #[arg(long, help_heading = "Test")]
     pub as_published: bool,
 
+    /// Do not thin the deeper samples where depth follows the outcome; rare features may then be false hits
+    #[arg(long, help_heading = "Test")]
+    pub keep_all_reads: bool,
+
     /// How p-values become q-values
     #[arg(long, help_heading = "Test", value_name = "METHOD", value_enum, default_value_t)]
     pub adjust: Adjustment,
@@ -89,6 +93,7 @@ impl Default for Options {
             pseudo_count: None,
             values: None,
             as_published: false,
+            keep_all_reads: false,
             adjust: Adjustment::default(),
             alpha: 0.05,
             exact: false,

@@ -15,7 +15,7 @@ use crate::{
     monitor::{Listener, Monitor},
     null::Subjects,
     results::Shared,
-    study::{self, Study},
+    study::{Inputs, Study},
 };
 
 /// Tests every feature of a table for association with an outcome. See the [crate's example](crate).
@@ -23,19 +23,12 @@ use crate::{
 pub struct Post<'a> {
     table: &'a FeatureTable,
     metadata: &'a Metadata,
-    model: Model,
-    outcomes: Vec<String>,
-    relatedness: Relatedness<'a>,
+    pub(crate) model: Model,
+    pub(crate) outcomes: Vec<String>,
+    pub(crate) relatedness: Relatedness<'a>,
     taxonomy: Option<&'a Taxonomy>,
-    options: Options,
-    listener: Option<Box<Listener<'a>>>,
-}
-
-/// The table with features as rows, and what is known of it before any sample is dropped.
-pub(crate) struct Inputs<'a> {
-    pub table: std::borrow::Cow<'a, FeatureTable>,
-    pub depths: Vec<f64>,
-    pub values: Values,
+    pub(crate) options: Options,
+    pub(crate) listener: Option<Box<Listener<'a>>>,
 }
 
 impl<'a> Post<'a> {
@@ -88,7 +81,7 @@ impl<'a> Post<'a> {
 
             let mut by_samples: Vec<Vec<(usize, (String, Cohort))>> = Vec::new();
             for (index, (name, cohort)) in comparisons.into_iter().enumerate() {
-                match by_samples.iter_mut().find(|others| others[0].1.1.samples == cohort.samples) {
+                match by_samples.iter_mut().find(|others| others[0].1.1.has_same_reads(&cohort)) {
                     Some(others) => others.push((index, (name, cohort))),
                     None => by_samples.push(vec![(index, (name, cohort))]),
                 }
@@ -105,18 +98,21 @@ impl<'a> Post<'a> {
     }
 
     pub(crate) fn inputs(&self) -> Result<Inputs<'a>> {
-        let table = cohort::oriented(self.table, self.metadata)?;
-        let depths = study::depths(&table);
-        let values = self.options.values.unwrap_or_else(|| study::kind_of_values(&table, &depths));
-        Ok(Inputs { table, depths, values })
+        Ok(Inputs::new(cohort::oriented(self.table, self.metadata)?, &self.options))
     }
 
     pub(crate) fn cohort(&self, inputs: &Inputs<'_>, model: &Model) -> Result<Cohort> {
         let min_depth = if inputs.values == Values::Counts { self.options.min_depth } else { 0.0 };
-        cohort::assemble(inputs.table.sample_ids(), &inputs.depths, self.metadata, model, min_depth)
+        let mut cohort = cohort::assemble(inputs.table.sample_ids(), &inputs.depths, self.metadata, model, min_depth)?;
+        inputs.match_depths(&mut cohort, &self.options);
+        Ok(cohort)
     }
 
-    pub(crate) fn analysis(&self, inputs: &Inputs<'_>, samples: &[usize]) -> Result<Analysis> {
+    pub(crate) fn analysis(&self, inputs: &Inputs<'_>, cohort: &Cohort) -> Result<Analysis> {
+        let samples = &cohort.samples;
+        let thinned = cohort.kept_reads.as_ref().map(|shares| inputs.thinned(samples, 0, |_, sample| shares[sample]));
+        let thinned = thinned.transpose()?;
+        let inputs = thinned.as_ref().unwrap_or(inputs);
         let study = Study::new(&inputs.table, &inputs.depths, samples, inputs.values, &self.options)?;
         Analysis::new(study, self.relatedness, &self.options)
     }
@@ -156,7 +152,7 @@ impl<'a> Post<'a> {
         compute: &Compute<'_>,
     ) -> Result<Vec<OutcomeResults>> {
         let first = &comparisons[0].1;
-        let analysis = compute.monitor.time("study", || self.analysis(inputs, &first.samples))?;
+        let analysis = compute.monitor.time("study", || self.analysis(inputs, first))?;
         let subjects = first.subjects.as_deref().and_then(Subjects::new);
         let responses = comparisons
             .iter()

@@ -1,5 +1,6 @@
 //! The command line: a module for each subcommand.
 
+mod calibrate;
 mod devices;
 mod inputs;
 mod inspect;
@@ -29,6 +30,8 @@ struct Arguments {
 enum Command {
     /// Test every feature for association with an outcome
     Test(Box<test::Arguments>),
+    /// Check the test on your own study, with null outcomes and planted effects
+    Calibrate(Box<calibrate::Arguments>),
     /// Write a simulated study with known effects
     Simulate(simulate::Arguments),
     /// Say what an input file holds
@@ -58,6 +61,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Test(arguments) => test::run(&arguments),
+        Command::Calibrate(arguments) => calibrate::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Devices => devices::run(),

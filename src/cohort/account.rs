@@ -30,6 +30,8 @@ pub struct SampleAccount {
     pub residual_df: usize,
     /// How many subjects the samples come from, if the model names them.
     pub subjects: Option<usize>,
+    /// Where depth follows the outcome: by what factor the deepest samples were thinned, to match the shallowest.
+    pub matched_depth_ratio: Option<f64>,
 }
 
 /// Samples left out for one reason.
@@ -82,6 +84,12 @@ impl Display for SampleAccount {
             write!(f, "\n  {dropped}")?;
         }
         write!(f, "\nOutcome: {}, {}", self.outcome, self.coding)?;
+        if let Some(ratio) = self.matched_depth_ratio {
+            write!(
+                f,
+                "\n  depth differs {ratio:.1}-fold with it, so the deeper samples were thinned to match (see --keep-all-reads)"
+            )?;
+        }
         let covariates = if self.covariates.is_empty() { "none".to_owned() } else { self.covariates.join(", ") };
         write!(f, "\nCovariates: {covariates}")?;
         for same in self.dropped_covariates.chunk_by(|a, b| a.1 == b.1) {

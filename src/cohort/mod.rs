@@ -42,7 +42,15 @@ pub(crate) struct Cohort {
     pub design_columns: Vec<(String, Vec<f64>)>,
     /// Each sample's subject, counted from 0.
     pub subjects: Option<Vec<u32>>,
+    /// The share of its reads that each sample keeps, where depths are matched.
+    pub kept_reads: Option<Vec<f64>>,
     pub account: SampleAccount,
+}
+
+impl Cohort {
+    pub fn has_same_reads(&self, other: &Self) -> bool {
+        self.samples == other.samples && self.kept_reads == other.kept_reads
+    }
 }
 
 /// Joins the table's samples to the metadata, drops those that cannot be used, and codes the model.
@@ -101,7 +109,16 @@ pub(crate) fn assemble(
         dropped_covariates: design.dropped,
         residual_df: samples.len() - design.basis.ncols(),
         subjects: subjects.as_ref().map(|subjects| subjects.levels.len()),
+        matched_depth_ratio: None,
     };
     let subjects = subjects.map(|subjects| subjects.codes);
-    Ok(Cohort { samples, outcome, basis: design.basis, design_columns: design.columns, subjects, account })
+    Ok(Cohort {
+        samples,
+        outcome,
+        basis: design.basis,
+        design_columns: design.columns,
+        subjects,
+        kept_reads: None,
+        account,
+    })
 }

@@ -124,7 +124,7 @@ pub(crate) fn project_off(basis: &DMatrix<f64>, values: &[f64]) -> Vec<f64> {
 }
 
 /// An orthonormal basis of the `columns`, without those that add under 1e-7 of the longest one.
-fn orthonormal_basis(columns: &DMatrix<f64>) -> DMatrix<f64> {
+pub(crate) fn orthonormal_basis(columns: &DMatrix<f64>) -> DMatrix<f64> {
     let longest = columns.column_iter().map(|column| column.norm()).fold(0.0, f64::max);
     let mut basis = DMatrix::zeros(columns.nrows(), 0);
     for column in columns.column_iter() {

@@ -72,6 +72,17 @@ impl Subjects {
         self.samples.iter().all(|samples| samples.iter().all(|&sample| values[sample] == values[samples[0]]))
     }
 
+    /// Each subject's first value.
+    pub fn firsts<T: Copy>(&self, values: &[T]) -> Vec<T> {
+        self.samples.iter().map(|samples| values[samples[0]]).collect()
+    }
+
+    /// An orthonormal basis of the subjects' mean covariates.
+    pub fn mean_design(&self, design: &DMatrix<f64>) -> DMatrix<f64> {
+        let means = Weighting::SubjectMeans { subjects: self.clone(), weights: vec![1.0; self.count()] };
+        orthonormal_basis(&means.apply_to_columns(design))
+    }
+
     pub(super) fn fit(&self, response: &Response, design: &DMatrix<f64>) -> Result<NullFit> {
         if self.is_constant_within(&response.values()) {
             self.fit_to_means(response, design)
@@ -82,8 +93,7 @@ impl Subjects {
 
     /// An outcome that belongs to the subject: each subject is one observation, with its samples' mean abundances.
     fn fit_to_means(&self, response: &Response, design: &DMatrix<f64>) -> Result<NullFit> {
-        let means = Weighting::SubjectMeans { subjects: self.clone(), weights: vec![1.0; self.count()] };
-        let design = orthonormal_basis(&means.apply_to_columns(design));
+        let design = self.mean_design(design);
         let refuse = |reason: String| {
             Err(Error::Invalid(format!(
                 "the outcome is constant within each subject, so the {} subjects are the observations, {reason}",
@@ -97,11 +107,9 @@ impl Subjects {
             ));
         }
         let response = match response {
-            Response::Continuous(values) => {
-                Response::Continuous(self.samples.iter().map(|samples| values[samples[0]]).collect())
-            }
+            Response::Continuous(values) => Response::Continuous(self.firsts(values)),
             Response::Binary { is_case, .. } => {
-                let is_case: Vec<bool> = self.samples.iter().map(|samples| is_case[samples[0]]).collect();
+                let is_case = self.firsts(is_case);
                 let cases = is_case.iter().filter(|&&is_case| is_case).count();
                 if cases.min(self.count() - cases) < 2 {
                     return refuse(format!("of which {cases} are cases; each group needs at least 2"));

@@ -12,7 +12,7 @@ pub(crate) use axis::{Axis, round_step};
 pub(crate) use frame::{Frame, Key, legend};
 pub(crate) use labels::place_labels;
 pub(crate) use lines::LineChart;
-pub(crate) use qq::qq_plot;
+pub(crate) use qq::{qq_plot, quantile_plot};
 pub(crate) use svg::{Mark, Paint, Path, Point, Shape, Svg};
 pub(crate) use text::Font;
 

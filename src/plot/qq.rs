@@ -1,6 +1,6 @@
 //! P-values against those that chance would give.
 
-use super::{Axis, CHART_SIZE, Frame, Key, PALE, Paint, Path, Svg, legend, series_mark};
+use super::{Axis, CHART_SIZE, Frame, Key, PALE, Paint, Path, Point, Svg, legend, series_mark};
 use crate::PValue;
 
 const BAND_STEPS: u32 = 40;
@@ -9,13 +9,26 @@ const BAND_WIDTH: f64 = 1.96;
 
 /// A Q-Q plot of each named series, in any order. The band is that of the longest series.
 pub(crate) fn qq_plot(title: &str, series: &[(&str, &[PValue])]) -> String {
+    let points = |p_values: &[PValue]| {
+        let mut sorted = p_values.to_vec();
+        sorted.sort_unstable_by(PValue::total_cmp);
+        let point = |(rank, p): (usize, &PValue)| (expected(rank as f64 + 1.0, sorted.len() as f64), -p.log10());
+        sorted.iter().enumerate().map(point).collect()
+    };
+    let longest = series.iter().map(|(_, p_values)| p_values.len()).max().unwrap_or(0);
+    let series: Vec<_> = series.iter().map(|&(name, p_values)| (name, points(p_values))).collect();
+    quantile_plot(title, longest as u64, &series)
+}
+
+/// The same from expected and observed −log₁₀ p, where the `tests` are too many to hold.
+pub(crate) fn quantile_plot(title: &str, tests: u64, series: &[(&str, Vec<Point>)]) -> String {
     let mut svg = Svg::default();
     let keys = series.iter().enumerate().map(|(index, &(name, _))| (Key::Mark(series_mark(index, 2.0)), name));
     let keys = keys.chain([(Key::Patch(PALE), "95% band of independent null tests")]);
     let top = legend(&mut svg, (48.0, 4.0), CHART_SIZE.0 - 56.0, keys);
 
-    let longest = series.iter().map(|(_, p_values)| p_values.len()).max().unwrap_or(0).max(1) as f64;
-    let observed = series.iter().flat_map(|(_, p_values)| p_values.iter().map(|p| -p.log10()));
+    let longest = tests.max(1) as f64;
+    let observed = series.iter().flat_map(|(_, points)| points.iter().map(|point| point.1));
     let x = Axis::linear("Expected −log₁₀ p", [0.0, expected(1.0, longest)]);
     let y = Axis::evidence("Observed −log₁₀ p", observed.chain([bound(1.0, longest, 1.0)]));
     let frame = Frame::within((0.0, top), CHART_SIZE, x, y);
@@ -28,12 +41,8 @@ pub(crate) fn qq_plot(title: &str, series: &[(&str, &[PValue])]) -> String {
     svg.path(&Path::through(chance), Paint::Dashed(super::MUTED));
     frame.draw_axes(&mut svg);
 
-    for (index, (_, p_values)) in series.iter().enumerate().rev() {
-        let mut sorted = p_values.to_vec();
-        sorted.sort_unstable_by(PValue::total_cmp);
-        let point =
-            |(rank, p): (usize, &PValue)| frame.at((expected(rank as f64 + 1.0, sorted.len() as f64), -p.log10()));
-        svg.marks(series_mark(index, 2.0), sorted.iter().enumerate().map(point));
+    for (index, (_, points)) in series.iter().enumerate().rev() {
+        svg.marks(series_mark(index, 2.0), points.iter().map(|&point| frame.at(point)));
     }
     svg.finish(CHART_SIZE, title)
 }

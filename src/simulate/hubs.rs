@@ -52,8 +52,10 @@ pub enum Scenario {
 pub(crate) struct Sites {
     features: usize,
     sets: Vec<Vec<usize>>,
-    /// With it, a hub is a random member of a set and those nearest to it. Without, it is any members.
+    /// With it, a hub is a centre and its nearest in the set. Without it, a hub is any members.
     proximity: Option<Box<dyn Proximity>>,
+    /// Whether a large hub's centre is its set's first member. Otherwise it is drawn, as a small hub's always is.
+    has_fixed_centres: bool,
 }
 
 impl Sites {
@@ -79,12 +81,20 @@ impl Sites {
         let abundance = |set: &Vec<usize>| set.iter().map(|&feature| abundances[feature]).sum::<f64>();
         sets.sort_by(|left, right| abundance(right).total_cmp(&abundance(left)));
         sets.truncate(hubs);
-        Self { features: abundances.len(), sets, proximity: Some(proximity) }
+        Self { features: abundances.len(), sets, proximity: Some(proximity), has_fixed_centres: false }
+    }
+
+    /// Centres each large hub on the most abundant feature of its set.
+    pub fn centred_on_most_abundant(mut self, abundances: &[f64]) -> Self {
+        self.sets
+            .iter_mut()
+            .for_each(|set| set.sort_by(|&left, &right| abundances[right].total_cmp(&abundances[left])));
+        Self { has_fixed_centres: true, ..self }
     }
 
     /// The caller's own sets, which do not overlap, among so many `features`.
     pub fn given(features: usize, sets: Vec<Vec<usize>>) -> Self {
-        Self { features, sets, proximity: None }
+        Self { features, sets, proximity: None, has_fixed_centres: false }
     }
 
     /// The causal features, each with a sign of 1 or -1. They are never more than half of all features.
@@ -110,7 +120,9 @@ impl Sites {
         let mut hubs = Vec::new();
         for mut free in self.sets.sample(random, sets).cloned().collect::<Vec<_>>() {
             for _ in 0..per_set {
-                free.shuffle(random);
+                if per_set > 1 || !self.has_fixed_centres {
+                    free.shuffle(random);
+                }
                 let Some(&centre) = free.first() else { break };
                 if let Some(proximity) = self.proximity.as_deref() {
                     for_each_row(proximity, self.features, &[centre as u32], |_, row| {

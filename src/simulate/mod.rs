@@ -55,6 +55,10 @@ pub struct Simulation {
     #[arg(long, help_heading = "Study", value_name = "N", default_value_t = Self::default().hubs)]
     pub hubs: usize,
 
+    /// Centre each large hub on any feature of its cluster, and not on the most abundant
+    #[arg(long, help_heading = "Study")]
+    pub random_centres: bool,
+
     /// Let the covariates x1 and x2 of design B act on the outcome
     #[arg(long, help_heading = "Study")]
     pub confounded: bool,
@@ -79,6 +83,7 @@ impl Default for Simulation {
             scenario: Scenario::default(),
             effect: EffectSize::default(),
             hubs: 8,
+            random_centres: false,
             confounded: false,
             samples: 100,
             depth: 10_000.0,
@@ -187,6 +192,7 @@ impl<'a> Simulator<'a> {
         limits::ENTRIES.check((community.density(simulation.depth) * cells) as u64)?;
         let proximity = TreeProximity::new(community.tree(), community.feature_ids())?;
         let sites = Sites::clusters(Box::new(proximity), &community.shares, simulation.hubs);
+        let sites = if simulation.random_centres { sites } else { sites.centred_on_most_abundant(&community.shares) };
         Ok(Self { community, simulation, sites })
     }
 

@@ -1,6 +1,6 @@
 //! One sample's reads, at a cost that follows its richness and not the number of features.
 
-use rand::RngExt;
+use rand::{Rng, RngExt};
 use rand_distr::{Binomial, Distribution, Gamma, Poisson, weighted::WeightedAliasIndex};
 
 use super::{Community, Random};
@@ -10,7 +10,7 @@ use crate::{Error, Result, error::invalid};
 const DEPTH_SIZE: f64 = 25.0;
 
 /// How many of the `trials` succeed. A `chance` outside 0 to 1 counts as the nearer of the two.
-pub(crate) fn binomial(trials: u64, chance: f64, random: &mut Random) -> u64 {
+pub(crate) fn binomial(trials: u64, chance: f64, random: &mut impl Rng) -> u64 {
     if trials <= 8 {
         return (0..trials).filter(|_| random.random::<f64>() < chance).count() as u64;
     }

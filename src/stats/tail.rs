@@ -84,6 +84,10 @@ impl Spectrum {
         }
     }
 
+    pub fn largest(&self) -> f64 {
+        self.largest
+    }
+
     /// The tails at the statistic q, to a relative accuracy of about 1e-7. Both are finite.
     pub fn tail(&self, statistic: f64) -> Tail {
         // With all eigenvalues equal the statistic is a constant, and no evidence.

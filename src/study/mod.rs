@@ -1,7 +1,10 @@
 //! The table as it is tested: the kept samples, the features that pass the filter, and their log abundances.
 
+mod depth;
+mod inputs;
 mod transform;
 
+pub(crate) use inputs::Inputs;
 use serde::Serialize;
 pub(crate) use transform::LogAbundances;
 

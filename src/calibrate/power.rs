@@ -1,0 +1,269 @@
+//! What the test finds of planted effects, as the grid of c grows.
+
+use std::{
+    collections::HashMap,
+    fmt::{self, Display, Formatter},
+};
+
+use serde::Serialize;
+
+use super::{Accuracy, AccuracyTally, Calibration, MOST_REPLICATES, Replicate, nulls::exposure, places};
+use crate::{
+    Result, Scenario, Status,
+    analysis::{Analysis, Tested},
+    decimal::Significant,
+    error::{quoted, refuse},
+    options::require,
+    plot::LineChart,
+    simulate::{MOST_HUBS, Random, Sites, normal, weighted_counts},
+    stats::cauchy_combination,
+};
+
+/// The SD of the effects over their mean.
+const EFFECT_SPREAD: f64 = 0.2;
+/// The suggested c_max is the smallest that has this share of the largest gain in pseudo-F over c = 0.
+const ENOUGH_GAIN: f64 = 0.9;
+/// A smaller gain than this is not worth any borrowing.
+const NEGLIGIBLE_GAIN: f64 = 0.005;
+
+/// The settings of [`Calibration::power`].
+#[derive(Clone, Debug, Serialize, clap::Args)]
+pub struct PowerCheck {
+    /// How many replicates with planted effects to test in each scenario; 0 leaves this check out
+    #[arg(long, help_heading = "Planted effects", value_name = "N", default_value_t = Self::default().planted)]
+    pub planted: usize,
+
+    /// Where the causal features lie, and the signs of their effects; may be several
+    #[arg(
+        long,
+        help_heading = "Planted effects",
+        value_name = "N,…",
+        value_delimiter = ',',
+        default_value = "1,2,3,4,5"
+    )]
+    pub scenarios: Vec<Scenario>,
+
+    /// What is changed
+    #[arg(long, help_heading = "Planted effects", value_enum, default_value_t)]
+    pub planting: Planting,
+
+    /// The mean size of the effects
+    #[arg(long, help_heading = "Planted effects", value_name = "X", default_value_t = Self::default().effect)]
+    pub effect: f64,
+
+    /// How many clusters or sets hold causal features
+    #[arg(long, help_heading = "Planted effects", value_name = "N", default_value_t = Self::default().hubs)]
+    pub hubs: usize,
+
+    /// Sets of feature ids to draw the hubs from, in place of the tree's clusters. No feature may be in two.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub feature_sets: Option<Vec<Vec<String>>>,
+}
+
+impl Default for PowerCheck {
+    fn default() -> Self {
+        let scenarios = clap::ValueEnum::value_variants().to_vec();
+        Self { planted: 10, scenarios, planting: Planting::default(), effect: 1.0, hubs: 8, feature_sets: None }
+    }
+}
+
+impl PowerCheck {
+    /// Checks each value without looking at any data. [`Calibration::power`] does this too.
+    pub fn check(&self) -> Result<()> {
+        require("planted", Some(self.planted as f64), 1.0..=MOST_REPLICATES)?;
+        require("scenarios", Some(self.scenarios.len() as f64), 1.0..=5.0)?;
+        require("effect", Some(self.effect), 0.001..=10.0)?;
+        require("hubs", Some(self.hubs as f64), 1.0..=MOST_HUBS)
+    }
+}
+
+/// How effects are planted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Planting {
+    /// The causal features' reads are thinned by a null outcome; the effect is the log fold change over its range
+    #[default]
+    Counts,
+    /// The outcome follows the causal features; the effect is in SDs of its noise for each SD of a feature
+    Outcome,
+}
+
+/// The accuracy of one grid in one scenario.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PowerPoint {
+    /// The scenario.
+    pub scenario: Scenario,
+    /// The grid's largest value. At 0 this is the single-feature test.
+    pub c_max: f64,
+    /// What was found.
+    #[serde(flatten)]
+    pub accuracy: Accuracy,
+}
+
+/// The accuracy of each grid in each scenario. It prints as a table.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PowerCurves {
+    /// Replicates in each scenario.
+    pub replicates: usize,
+    /// By scenario, then by ascending c_max.
+    pub points: Vec<PowerPoint>,
+    /// The smallest c_max with nine tenths of the largest gain in pseudo-F, averaged over the scenarios.
+    pub suggested_c_max: f64,
+}
+
+/// Features with their effects.
+type Causal = Vec<(usize, f64)>;
+
+impl Calibration<'_> {
+    /// Plants effects, and tests them with every leading part of the grid. A grid that was not given is taken twice
+    /// as far, so that the curves show their turn.
+    pub fn power(&self, check: &PowerCheck) -> Result<PowerCurves> {
+        check.check()?;
+        let options = &self.post.options;
+        options.on_threads(|| {
+            let (sites, mut grid) = (self.sites(check)?, self.analysis.grid.clone());
+            if options.c.is_none() {
+                let (steps, widest) = (&self.analysis.grid[1..], grid[grid.len() - 1]);
+                grid.extend(steps.iter().map(|c| ((widest + c) * 1e12).round() / 1e12));
+            }
+            let shared = Analysis { grid: grid.clone(), ..self.post.analysis(&self.inputs, &self.cohort)? };
+            let count = check.scenarios.len() * check.planted;
+            let draw = |index: usize| {
+                let scenario = check.scenarios[index / check.planted];
+                // After the streams of the null outcomes, and the same whichever other scenarios are run.
+                let mut random =
+                    self.random((scenario as usize + 1) * MOST_REPLICATES as usize + index % check.planted);
+                let signs = sites.draw(scenario, check.hubs, &mut random);
+                let effect = |(feature, sign)| (feature, check.effect * (sign + EFFECT_SPREAD * normal(&mut random)));
+                let causal: Causal = signs.into_iter().map(effect).collect();
+                let mut replicate = self.plant(&causal, check.planting, &mut random)?;
+                replicate.analysis.iter_mut().for_each(|own| own.grid.clone_from(&grid));
+                Ok(((index / check.planted, causal), replicate))
+            };
+            let mut tallies =
+                vec![vec![AccuracyTally::new(options.adjust, options.alpha); grid.len()]; check.scenarios.len()];
+            let receive = |(scenario, causal): (usize, Causal), analysis: &Analysis, tested: Tested| {
+                self.tally(&causal, analysis, &tested, &mut tallies[scenario]);
+            };
+            self.test_in_full(&shared, (0..count).map(draw), &self.monitor("planted effects", count), receive)?;
+
+            let mut points = Vec::new();
+            for (&scenario, tallies) in check.scenarios.iter().zip(tallies) {
+                let point =
+                    |(&c_max, tally): (&f64, AccuracyTally)| PowerPoint { scenario, c_max, accuracy: tally.accuracy() };
+                points.extend(grid.iter().zip(tallies).map(point));
+            }
+            Ok(PowerCurves { replicates: check.planted, suggested_c_max: suggestion(&grid, &points), points })
+        })
+    }
+
+    fn sites(&self, check: &PowerCheck) -> Result<Sites> {
+        let study = &self.analysis.study;
+        let features = study.feature_ids.len();
+        let Some(sets) = &check.feature_sets else {
+            let abundances: Vec<f64> = (0..features).map(|feature| study.mean_abundance(feature)).collect();
+            return match self.post.relatedness.proximity(&study.feature_ids)? {
+                Some(proximity) => Ok(Sites::clusters(proximity, &abundances, check.hubs)),
+                // Without a tree any features make a hub.
+                None => Ok(Sites::given(
+                    features,
+                    (0..check.hubs).map(|first| (first..features).step_by(check.hubs).collect()).collect(),
+                )),
+            };
+        };
+        let ids = sets.concat();
+        if let Some((first, _)) = crate::data::ids::first_duplicate(crate::data::ids::borrowed(&ids)) {
+            refuse!("the feature {} is named twice in the sets", quoted(&ids[first]));
+        }
+        let mut places = places(&ids, &study.feature_ids).into_iter();
+        let mut sets: Vec<Vec<usize>> =
+            sets.iter().map(|set| places.by_ref().take(set.len()).flatten().collect()).collect();
+        sets.retain(|set| set.len() > 1);
+        if sets.is_empty() {
+            refuse!(
+                "no set has two features that pass the filters; check that the sets spell their ids as the table does"
+            );
+        }
+        Ok(Sites::given(features, sets))
+    }
+
+    fn plant(&self, causal: &Causal, planting: Planting, random: &mut Random) -> Result<Replicate> {
+        let study = &self.analysis.study;
+        if planting == Planting::Outcome {
+            let shares = study.values.par_map(|sample, value| value / study.depths[sample]);
+            let signal = weighted_counts(&shares, causal, study.depths.len());
+            return self.sequence(self.draw(Some(&signal), random)?, None, random);
+        }
+        let replicate = self.draw(None, random)?;
+        let exposure = exposure(&replicate.cohort.outcome);
+        let by_id: HashMap<&String, f64> =
+            causal.iter().map(|&(feature, effect)| (&study.feature_ids[feature], effect)).collect();
+        let effects: Vec<Option<&f64>> = self.inputs.table.feature_ids().iter().map(|id| by_id.get(id)).collect();
+        // Reads can only be taken away, so a rise in the exposed samples is a fall in the others.
+        let share = |row: usize, sample: usize| {
+            effects[row].map_or(1.0, |effect| (effect * exposure[sample] - effect.max(0.0)).exp())
+        };
+        self.sequence(replicate, Some(&share), random)
+    }
+
+    /// Adds one replicate to the tally of each c_max. A causal feature that thinning has removed counts as missed.
+    fn tally(&self, causal: &Causal, analysis: &Analysis, tested: &Tested, tallies: &mut [AccuracyTally]) {
+        let own = places(&self.analysis.study.feature_ids, &analysis.study.feature_ids);
+        let mut is_causal = vec![false; own.len()];
+        causal.iter().for_each(|&(feature, _)| is_causal[feature] = true);
+        for (last, tally) in tallies.iter_mut().enumerate() {
+            let p_value = |feature: usize| {
+                let by_c = tested.by_c[feature * analysis.grid.len()..][..=last].iter().copied();
+                let is_tested = tested.evidence[feature].status != Status::NoVariation;
+                is_tested.then(|| cauchy_combination(by_c, analysis.safeguards && last > 0).p_value())
+            };
+            tally.add(own.iter().map(|feature| feature.and_then(p_value)).zip(is_causal.iter().copied()));
+        }
+    }
+}
+
+fn suggestion(grid: &[f64], points: &[PowerPoint]) -> f64 {
+    let curves = points.chunks(grid.len());
+    let gain = |place: usize| {
+        let gains = curves.clone().map(|curve| curve[place].accuracy.pseudo_f - curve[0].accuracy.pseudo_f);
+        gains.sum::<f64>() / curves.len() as f64
+    };
+    let best = (0..grid.len()).map(gain).fold(0.0, f64::max);
+    let place = (0..grid.len()).find(|&place| best < NEGLIGIBLE_GAIN || gain(place) >= ENOUGH_GAIN * best);
+    grid[place.unwrap_or(0)]
+}
+
+impl PowerCurves {
+    /// Pseudo-F against c_max in each scenario, as an SVG document.
+    pub fn pseudo_f_plot(&self) -> String {
+        let curves = self.points.chunk_by(|left, right| left.c_max < right.c_max);
+        let names: Vec<String> =
+            curves.clone().map(|curve| format!("Scenario {}", curve[0].scenario as usize + 1)).collect();
+        let line = |curve: &[PowerPoint]| curve.iter().map(|point| (point.c_max, point.accuracy.pseudo_f)).collect();
+        let series: Vec<_> = names.iter().map(String::as_str).zip(curves.map(line)).collect();
+        let title = "Accuracy with planted effects";
+        LineChart { title, x_label: "Largest c", y_label: "Pseudo-F", series: &series, level: None }.svg()
+    }
+}
+
+impl Display for PowerCurves {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(out, "With planted effects, {} replicates in each scenario", self.replicates)?;
+        writeln!(out, "  scenario  c_max     TPR    FPR    pseudo-F  AUC    power  FDR")?;
+        for PowerPoint { scenario, c_max, accuracy } in &self.points {
+            let Accuracy { true_positive_rate, false_positive_rate, pseudo_f, auc, power, false_discovery_rate } =
+                accuracy;
+            writeln!(
+                out,
+                "  {:<10}{:<10}{true_positive_rate:<7.3}{false_positive_rate:<7.3}{pseudo_f:<10.3}{auc:<7.3}{power:<7.3}\
+                 {false_discovery_rate:.3}",
+                *scenario as usize + 1,
+                Significant(*c_max).to_string(),
+            )?;
+        }
+        write!(out, "Suggested c_max: {}", Significant(self.suggested_c_max))
+    }
+}
