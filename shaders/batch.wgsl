@@ -28,7 +28,7 @@ struct Job {
 struct Stage {
     // The Lanczos vector that the kernel is applied to. The next one receives the image.
     step: u32,
-    // 0 while the first vector is made, then 1 and 2 for each step's two orthogonalisations.
+    // 0 while the first vector is made, then 1 to 3 for each step's orthogonalisations.
     sweep: u32,
     design_rank: u32,
     restart_noise: f32,
@@ -66,4 +66,10 @@ fn sum_over_slots(thread: u32, value: vec4f, slots: u32) -> vec4f {
 
 fn vector_at(job: Job, index: u32, row: u32, quad: u32) -> u32 {
     return 4 * (job.basis + index * job.dimension + row) + quad;
+}
+
+// A member's r in all sixteen tests, a quad in each column.
+fn weights_of(job: Job, member: u32) -> mat4x4f {
+    let first = 4 * (job.weights + member);
+    return mat4x4f(weights[first], weights[first + 1], weights[first + 2], weights[first + 3]);
 }

@@ -1,4 +1,10 @@
 // A Lanczos step, after the route has applied the kernel: full reorthogonalisation, then scaling to length 1.
+// Sweep 1 takes out the last two vectors, which is all in exact arithmetic. Sweeps 2 and 3 take out every one: after a
+// breakdown only rounding error is left, and once is not enough.
+
+fn first_vector() -> u32 {
+    return select(0u, max(stage.step, 1u) - 1, stage.sweep == 1);
+}
 
 // Of size 0.5 to 1, so that no feature is missed at the start. Each vector takes its noise one place further along.
 fn noise(index: u32, row: u32) -> f32 {
@@ -31,10 +37,11 @@ fn product_with_image(job: Job, index: u32, thread: u32) -> vec4f {
 @compute @workgroup_size(THREADS)
 fn find_components(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
     let job = jobs[block.y];
-    let component = product_with_image(job, block.x, thread);
+    let index = first_vector() + block.x;
+    let component = product_with_image(job, index, thread);
     if thread < 4 {
-        work[4 * (job.components + block.x) + thread] = component;
-        if stage.sweep == 1 && block.x == stage.step {
+        work[4 * (job.components + index) + thread] = component;
+        if stage.sweep == 1 && index == stage.step {
             results[4 * (job.tridiagonal + 1 + 2 * stage.step) + thread] = component;
         }
     }
@@ -49,7 +56,7 @@ fn remove_components(@builtin(workgroup_id) block: vec3u, @builtin(local_invocat
         return;
     }
     var entry = work[vector_at(job, stage.step + 1, row, quad)];
-    for (var index = 0u; index <= stage.step; index++) {
+    for (var index = first_vector(); index <= stage.step; index++) {
         entry -= work[4 * (job.components + index) + quad] * work[vector_at(job, index, row, quad)];
     }
     if stage.sweep == 1 {

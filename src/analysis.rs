@@ -4,12 +4,13 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use crate::{
-    DistanceMatrix, Effect, Options, Result, Status, Tree,
+    DistanceMatrix, Effect, Error, Metric, Neighbours, Options, Permutation, Result, Status, Tree,
     compute::{Chosen, Compute},
     error::refuse,
-    neighbours::{Bandwidth, MatrixProximity, Proximity, TreeProximity, check_scale},
-    null::{NullFit, Projection, Response, Space, Subjects, Weighting, effects},
-    screen::{Contribution, Findings, MOST_DRIVERS, Screen, Solver},
+    neighbours::{Bandwidth, CoabundanceProximity, Kind, MatrixProximity, Proximity, TreeProximity, check_scale},
+    null::{NullFit, Projection, Response, Space, Subjects, effects},
+    permute::Plan,
+    screen::{Contribution, Findings, MOST_DRIVERS, Screen, Solver, best_place},
     spectra::{CpuEngine, Factors},
     stats::{Spectrum, Tails, cauchy_combination},
     study::Study,
@@ -41,11 +42,18 @@ impl Relatedness<'_> {
 #[derive(Debug)]
 pub(crate) struct Analysis {
     pub study: Study,
+    /// The tree or distance matrix, where features borrow along it.
     pub proximity: Option<Box<dyn Proximity>>,
-    /// The values of c, from 0.
+    pub coabundance: Option<CoabundanceProximity>,
+    /// The values of c: 0, then those for the `proximity`, then those for co-abundance.
     pub grid: Vec<f64>,
-    /// s.
+    /// How many of them are for co-abundance.
+    pub coabundance_places: usize,
+    /// s of the `proximity`.
     pub distance_sd: Option<f64>,
+    pub metric: Metric,
+    pub unifrac_tree: Option<TreeProximity>,
+    pub permutations: Option<Plan>,
     pub safeguards: bool,
     pub exact: bool,
 }
@@ -68,6 +76,8 @@ pub(crate) struct Tested {
     pub mean_neighbours: Vec<f64>,
     /// Each feature's u². A test of several groups has those of each level in turn.
     pub square_scores: Vec<f32>,
+    /// Each feature's permutation test, or nothing if none was run.
+    pub permutations: Vec<Option<Permutation>>,
 }
 
 /// One feature's result. Without variation, only the status has a meaning.
@@ -84,8 +94,20 @@ pub(crate) struct Evidence {
 
 impl Analysis {
     pub fn new(mut study: Study, relatedness: Relatedness<'_>, options: &Options) -> Result<Self> {
-        let proximity = relatedness.proximity(&study.feature_ids)?;
-        let grid = if proximity.is_some() { options.grid() } else { vec![0.0] };
+        let unifrac_tree = match (options.metric, relatedness) {
+            (Metric::WeightedUnifrac, Relatedness::Tree(tree)) => Some(TreeProximity::new(tree, &study.feature_ids)?),
+            (Metric::WeightedUnifrac, _) => return Err(Error::Option("--metric weighted-unifrac needs --tree".into())),
+            _ => None,
+        };
+        let proximity = match (options.neighbours, relatedness) {
+            (Neighbours::Coabundance, _) => None,
+            (Neighbours::Both, Relatedness::None) => {
+                return Err(Error::Option("--neighbours both needs --tree or --distances".into()));
+            }
+            _ => relatedness.proximity(&study.feature_ids)?,
+        };
+        let mut grid = vec![0.0];
+        grid.extend(proximity.iter().flat_map(|_| options.tree_grid()));
         let mut distance_sd = None;
         if let Some(proximity) = &proximity {
             let sd = *distance_sd.insert(options.distance_sd.unwrap_or(proximity.distance_sd()));
@@ -99,18 +121,52 @@ impl Analysis {
             }
             study.account.not_in_tree = study.account.kept - proximity.order().len();
         }
-        Ok(Self { study, proximity, grid, distance_sd, safeguards: !options.as_published, exact: options.exact })
+        let coabundance =
+            (options.neighbours != Neighbours::Tree).then(|| CoabundanceProximity::new(&study.abundances));
+        let coabundance_grid: Vec<f64> = coabundance.iter().flat_map(|_| options.coabundance_grid()).collect();
+        grid.extend(&coabundance_grid);
+        Ok(Self {
+            study,
+            proximity,
+            coabundance,
+            grid,
+            coabundance_places: coabundance_grid.len(),
+            distance_sd,
+            metric: options.metric,
+            unifrac_tree,
+            permutations: options.permutation_plan(),
+            safeguards: !options.as_published,
+            exact: options.exact,
+        })
     }
 
-    /// One for each c above zero.
-    pub fn bandwidths(&self) -> Vec<Bandwidth> {
-        self.grid[1..].iter().map(|c| Bandwidth(c * self.distance_sd.unwrap_or(1.0))).collect()
+    /// The kinds of neighbour that have some c above zero.
+    pub fn kinds(&self) -> Vec<Kind<'_>> {
+        let split = self.grid.len() - self.coabundance_places;
+        let coabundance = self.coabundance.as_ref().map(|coabundance| coabundance as &dyn Proximity);
+        let kinds =
+            [(self.proximity.as_deref(), self.distance_sd, 1..split), (coabundance, None, split..self.grid.len())];
+        let kinds =
+            kinds.into_iter().filter(|(_, _, places)| !places.is_empty()).filter_map(|(proximity, sd, places)| {
+                let (proximity, first_place) = (proximity?, places.start);
+                let bandwidths =
+                    self.grid[places].iter().map(|c| Bandwidth(c * sd.unwrap_or(proximity.distance_sd()))).collect();
+                Some(Kind { proximity, bandwidths, first_place })
+            });
+        kinds.collect()
+    }
+
+    /// The kind of neighbour at a place of the grid, or `None` at c = 0.
+    pub fn neighbours_at(&self, place: usize) -> Option<Neighbours> {
+        let is_coabundance = place + self.coabundance_places >= self.grid.len();
+        (place > 0).then_some(if is_coabundance { Neighbours::Coabundance } else { Neighbours::Tree })
     }
 
     /// The features with a weight r over `floor` in a target's test at this place of the grid, itself included.
     pub fn weights(&self, target: u32, place: usize, floor: f64) -> Vec<(usize, f64)> {
-        match self.proximity.as_deref().filter(|proximity| place > 0 && proximity.order().contains(&target)) {
-            Some(proximity) => self.bandwidths()[place - 1].weights_around(proximity, target, floor),
+        let kind = self.kinds().into_iter().rfind(|kind| kind.first_place <= place);
+        match kind.filter(|kind| kind.proximity.order().contains(&target)) {
+            Some(kind) => kind.bandwidths[place - kind.first_place].weights_around(kind.proximity, target, floor),
             None => vec![(target as usize, 1.0)],
         }
     }
@@ -126,7 +182,7 @@ impl Analysis {
         let Covariates { design, subjects } = covariates;
         let fit = |response| NullFit::new(response, design, subjects);
         let fits: Vec<NullFit> = monitor.time("null_model", || responses.par_iter().map(fit).collect::<Result<_>>())?;
-        let unweighted = Space { weighting: Weighting::Diagonal(vec![1.0; design.nrows()]), basis: design.clone() };
+        let unweighted = Space::unweighted(design);
         let adjusted = monitor.time("null_model", || Projection::new(abundances, &unweighted));
 
         let mut sharing: Vec<Vec<usize>> = Vec::new();
@@ -158,10 +214,19 @@ impl Analysis {
 
     /// Tests null fits that share their `projection`, and leaves the effects at zero.
     pub fn test_fits(&self, projection: &Projection, fits: &[&NullFit], compute: &Compute<'_>) -> Result<Vec<Tested>> {
-        self.test_targets(projection, fits, &|_| true, compute)
+        let is_analytic = self.metric == Metric::Aitchison;
+        let mut tested = self.test_targets(projection, fits, &|_| is_analytic, compute)?;
+        for (tested, fit) in tested.iter_mut().zip(fits) {
+            match self.permutations {
+                Some(plan) if is_analytic => self.add_permutations(tested, projection, fit, plan, compute)?,
+                Some(plan) => self.test_by_permutation(tested, fit, plan, compute)?,
+                None => {}
+            }
+        }
+        Ok(tested)
     }
 
-    /// The same, where only the features that are wanted borrow from their neighbours.
+    /// The analytic tests, in which only the features that are wanted borrow from their neighbours.
     pub fn test_targets(
         &self,
         projection: &Projection,
@@ -176,21 +241,14 @@ impl Analysis {
             monitor.time("tails", || square_scores.par_iter().map(|scores| single_tails(projection, scores)).collect());
 
         let mut findings = Vec::new();
-        if let Some(proximity) = self.proximity.as_deref().filter(|_| self.grid.len() > 1) {
-            let targets: Vec<u32> = proximity
-                .order()
-                .iter()
-                .copied()
-                .filter(|&target| projection.varies(target as usize) && is_wanted(target as usize))
-                .collect();
-            let (bandwidths, safeguards) = (&self.bandwidths(), self.safeguards);
+        for kind in &self.kinds() {
+            let targets = kind.targets(|feature| projection.varies(feature) && is_wanted(feature));
             let screen = Screen {
                 projection,
-                proximity,
-                bandwidths,
+                kind,
                 square_scores: &square_scores,
                 single: &single,
-                safeguards,
+                safeguards: self.safeguards,
             };
             let run = |engine: Chosen<'_>| {
                 let solver = match engine {
@@ -204,8 +262,10 @@ impl Analysis {
             };
             // A GPU would save an exact run nothing, since the decompositions stay on the CPU.
             let core_seconds =
-                |cpu: &CpuEngine<'_>| if self.exact { 0.0 } else { screen.estimated_core_seconds(&targets, cpu) };
-            findings = compute.run(&Factors::new(projection), core_seconds, run)?;
+                |cpu: &CpuEngine<'_>| if self.exact { 0.0 } else { cpu.estimated_seconds(kind, projection) };
+            if !targets.is_empty() {
+                findings.push((kind.first_place, compute.run(&Factors::new(projection), core_seconds, run)?));
+            }
         }
         let combine = |(outcome, single): (usize, &Vec<Tails>)| Tested {
             square_scores: square_scores[outcome].iter().map(|&score| score as f32).collect(),
@@ -214,13 +274,25 @@ impl Analysis {
         Ok(monitor.time("tails", || single.par_iter().enumerate().map(combine).collect()))
     }
 
-    fn combine(&self, projection: &Projection, single: &[Tails], findings: &[Findings], outcome: usize) -> Tested {
+    /// `findings` are those of each kind of neighbour, with its first place in the grid.
+    fn combine(
+        &self,
+        projection: &Projection,
+        single: &[Tails],
+        findings: &[(usize, Vec<Findings>)],
+        outcome: usize,
+    ) -> Tested {
         let places = self.grid.len();
+        let mut has_place = vec![self.proximity.is_none(); single.len()];
+        self.proximity
+            .iter()
+            .flat_map(|proximity| proximity.order())
+            .for_each(|&feature| has_place[feature as usize] = true);
         let alone = |(feature, &tails): (usize, &Tails)| Evidence {
-            status: match (projection.varies(feature), places) {
+            status: match (projection.varies(feature), has_place[feature]) {
                 (false, _) => Status::NoVariation,
-                (true, 1) => Status::Ok,
-                (true, _) => Status::NotInTree,
+                (true, false) => Status::NotInTree,
+                (true, true) => Status::Ok,
             },
             combined: tails,
             best: 0,
@@ -231,15 +303,19 @@ impl Analysis {
         let mut evidence: Vec<Evidence> = single.iter().enumerate().map(alone).collect();
         let mut by_c: Vec<Tails> = single.iter().flat_map(|&tails| std::iter::repeat_n(tails, places)).collect();
         let mut mean_neighbours = vec![0.0; places];
-        for Findings { target, notable, by_outcome } in findings {
-            let (finding, evidence) = (&by_outcome[outcome], &mut evidence[*target as usize]);
-            by_c[*target as usize * places..][1..places].copy_from_slice(&finding.tails);
-            (evidence.status, evidence.best) = (Status::Ok, finding.best as u8);
-            (evidence.own_share, evidence.drivers) = (finding.own_share, finding.drivers);
-            mean_neighbours[1..]
-                .iter_mut()
-                .zip(notable)
-                .for_each(|(mean, &count)| *mean += f64::from(count) / findings.len() as f64);
+        for (first_place, findings) in findings {
+            for Findings { target, notable, by_outcome } in findings {
+                let (finding, evidence) = (&by_outcome[outcome], &mut evidence[*target as usize]);
+                let by_c = &mut by_c[*target as usize * places..][..places];
+                by_c[*first_place..][..finding.tails.len()].copy_from_slice(&finding.tails);
+                let best = if finding.best == 0 { 0 } else { first_place + finding.best - 1 };
+                if best_place([&by_c[usize::from(evidence.best)], &by_c[best]].into_iter()) == 1 || evidence.best == 0 {
+                    (evidence.best, evidence.own_share, evidence.drivers) =
+                        (best as u8, finding.own_share, finding.drivers);
+                }
+                let means = mean_neighbours[*first_place..].iter_mut();
+                means.zip(notable).for_each(|(mean, &count)| *mean += f64::from(count) / findings.len() as f64);
+            }
         }
         if places > 1 {
             let combine = |(evidence, tails): (&mut Evidence, &[Tails])| {
@@ -247,7 +323,7 @@ impl Analysis {
             };
             evidence.par_iter_mut().zip(by_c.par_chunks(places)).for_each(combine);
         }
-        Tested { evidence, by_c, mean_neighbours, square_scores: Vec::new() }
+        Tested { evidence, by_c, mean_neighbours, square_scores: Vec::new(), permutations: Vec::new() }
     }
 }
 

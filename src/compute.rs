@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     Adapter, AdapterKind, Device, Error, Options, Result, Route,
     monitor::Monitor,
-    spectra::{CpuEngine, Factors, Gpu, GpuEngine},
+    spectra::{CpuEngine, Engine, Factors, Gpu, GpuEngine},
 };
 
 /// Opening a GPU and compiling its shaders takes up to half a second, so it must save more than that.
@@ -36,6 +36,15 @@ pub struct DeviceAccount {
 pub(crate) enum Chosen<'a> {
     Cpu(&'a CpuEngine<'a>),
     Gpu(&'a GpuEngine<'a>),
+}
+
+impl<'a> Chosen<'a> {
+    pub fn engine(self) -> &'a dyn Engine {
+        match self {
+            Self::Cpu(engine) => engine,
+            Self::Gpu(engine) => engine,
+        }
+    }
 }
 
 /// A run's devices and its clock.
@@ -131,14 +140,12 @@ impl Device {
 mod tests {
     use std::io::Write;
 
-    use nalgebra::DMatrix;
-
     use super::*;
     use crate::{
         Tree,
         neighbours::{Bandwidth, Tile, TreeProximity},
-        null::{Projection, Space, Weighting},
-        spectra::{Engine, GroupId},
+        null::{Projection, Space},
+        spectra::GroupId,
         study::LogAbundances,
     };
 
@@ -150,26 +157,18 @@ mod tests {
             return None;
         };
         let counts = [[(0, 3.0), (2, 9.0)], [(1, 5.0), (4, 1.0)]].into_iter().collect();
-        let space = Space {
-            weighting: Weighting::Diagonal(vec![1.0; 6]),
-            basis: DMatrix::from_element(6, 1, 6_f64.sqrt().recip()),
-        };
-        let projection = Projection::new(&LogAbundances::published(&counts, &[0.5; 6]), &space);
+        let projection = Projection::new(&LogAbundances::published(&counts, &[0.5; 6]), &Space::centring(6));
         let proximity =
             TreeProximity::new(&Tree::from_newick("(a:1,b:1);").unwrap(), &["a".into(), "b".into()]).unwrap();
         let tiles =
             [Tile::new(&proximity, &[Bandwidth(4.0)], &[0, 1], &projection, projection.square_norms.iter().sum())];
         let work = |chosen: Chosen<'_>| {
-            let engine: &dyn Engine = match chosen {
-                Chosen::Cpu(engine) => engine,
-                Chosen::Gpu(engine) => engine,
-            };
             let mut reduced = 0;
             let mut judge = |_, reduction: &crate::spectra::Reduction| {
                 reduced += usize::from(reduction.diagonal[0].0[0] > 0.0);
                 true
             };
-            engine.reduce(&tiles, &GroupId::all(&tiles), &mut judge).map(|()| reduced)
+            chosen.engine().reduce(&tiles, &GroupId::all(&tiles), &mut judge).map(|()| reduced)
         };
 
         sabotage(&gpu);

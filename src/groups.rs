@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use crate::{
-    Result, Status,
+    Permutation, Result, Status,
     analysis::Tested,
     cohort::Outcome,
     null::Response,
@@ -37,6 +37,7 @@ pub(crate) fn any_difference(levels: &[Tested], capped: bool) -> (Tested, Vec<u3
         by_c: Vec::new(),
         mean_neighbours: levels[0].mean_neighbours.clone(),
         square_scores,
+        permutations: Vec::new(),
     };
     let mut most_distinct = Vec::new();
     for feature in 0..levels[0].evidence.len() {
@@ -56,6 +57,11 @@ pub(crate) fn any_difference(levels: &[Tested], capped: bool) -> (Tested, Vec<u3
         combined.evidence.push(evidence);
         combined.by_c.extend((0..places).map(|place| combine(&|level| level.by_c[feature * places + place])));
         most_distinct.push(best as u32);
+        if !levels[0].permutations.is_empty() {
+            combined
+                .permutations
+                .push(Permutation::of_any(tested.iter().filter_map(|&level| levels[level].permutations[feature])));
+        }
     }
     (combined, most_distinct)
 }

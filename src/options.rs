@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use crate::{Adjustment, Error, Result, Route};
+use crate::{Adjustment, Error, Result, Route, permute::Plan};
 
 /// The paper's grid of c.
 const DEFAULT_GRID: [f64; 6] = [0.0, 0.01, 0.02, 0.03, 0.04, 0.05];
+const DEFAULT_COABUNDANCE_GRID: [f64; 3] = [0.1, 0.2, 0.4];
 const LONGEST_GRID: usize = 100;
 
 /// The settings of a run. Start from the defaults:
@@ -32,6 +33,18 @@ pub struct Options {
     /// The grid of neighbourhood widths; 0 is always added (default: 0 to 0.05 by 0.01)
     #[arg(long, help_heading = "Test", value_name = "C,…", value_delimiter = ',')]
     pub c: Option<Vec<f64>>,
+
+    /// Whom a feature borrows from
+    #[arg(long, help_heading = "Test", value_enum, default_value_t)]
+    pub neighbours: Neighbours,
+
+    /// The grid for neighbours by co-abundance (default: 0.1, 0.2, 0.4)
+    #[arg(long, help_heading = "Test", value_name = "C,…", value_delimiter = ',')]
+    pub coabundance_c: Option<Vec<f64>>,
+
+    /// The local distance between samples; all but aitchison are tested by permutation
+    #[arg(long, help_heading = "Test", value_enum, default_value_t)]
+    pub metric: Metric,
 
     /// Use this as s, the SD of the distances (default: from the whole tree)
     #[arg(long, help_heading = "Test", value_name = "X")]
@@ -61,6 +74,18 @@ pub struct Options {
     #[arg(long, help_heading = "Test", value_name = "X", default_value_t = Self::default().alpha)]
     pub alpha: f64,
 
+    /// Add permutation p-values, from up to this many permutations (default: none, or 9999 for a metric that needs them)
+    #[arg(long, help_heading = "Permutations", value_name = "N")]
+    pub permutations: Option<u32>,
+
+    /// Run so many of them on every feature, for family-wise p-values; 0 for none (default: up to 10000 of --permutations)
+    #[arg(long, help_heading = "Permutations", value_name = "N")]
+    pub family_wise_permutations: Option<u32>,
+
+    /// The seed of everything that is drawn at random
+    #[arg(long, help_heading = "Permutations", value_name = "N", default_value_t = Self::default().seed)]
+    pub seed: u64,
+
     /// Decompose every kernel in full; slow, and for checking
     #[arg(long, help_heading = "Computing")]
     pub exact: bool,
@@ -89,6 +114,9 @@ impl Default for Options {
             min_abundance: 0.0,
             min_depth: 1.0,
             c: None,
+            neighbours: Neighbours::default(),
+            coabundance_c: None,
+            metric: Metric::default(),
             distance_sd: None,
             pseudo_count: None,
             values: None,
@@ -96,6 +124,9 @@ impl Default for Options {
             keep_all_reads: false,
             adjust: Adjustment::default(),
             alpha: 0.05,
+            permutations: None,
+            family_wise_permutations: None,
+            seed: 1,
             exact: false,
             device: Device::default(),
             threads: None,
@@ -113,6 +144,32 @@ pub enum Values {
     Counts,
     /// Shares of each sample, or percentages
     Proportions,
+}
+
+/// Whom a feature borrows from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Neighbours {
+    /// Its relatives in the tree or distance matrix
+    #[default]
+    Tree,
+    /// Features whose abundance follows its own; needs no tree
+    Coabundance,
+    /// Each kind in turn, combined
+    Both,
+}
+
+/// The distance between two samples within a neighbourhood.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Metric {
+    /// Euclidean on log ratios, as in the paper
+    #[default]
+    Aitchison,
+    /// Bray-Curtis on proportions
+    BrayCurtis,
+    /// Weighted UniFrac on proportions, not normalised
+    WeightedUnifrac,
 }
 
 /// Where the kernels are reduced.
@@ -139,25 +196,42 @@ impl Options {
         require("alpha", Some(self.alpha), 1e-300..=1.0)?;
         require("threads", self.threads.map(|threads| threads as f64), 1.0..=4096.0)?;
         require("gpu-memory", Some(self.gpu_memory), 0.01..=1e7)?;
-        self.c.iter().flatten().filter(|&&c| c != 0.0).try_for_each(|&c| require("c", Some(c), 1e-30..=1e30))?;
-        if self.grid().len() > LONGEST_GRID {
-            return Err(Error::Option(format!("--c takes at most {LONGEST_GRID} values")));
+        require("permutations", self.permutations.map(f64::from), 1.0..=1e9)?;
+        require(
+            "family-wise-permutations",
+            self.family_wise_permutations.map(f64::from),
+            0.0..=self.permutations.unwrap_or(0).into(),
+        )?;
+        for (name, grid) in [("c", &self.c), ("coabundance-c", &self.coabundance_c)] {
+            grid.iter().flatten().filter(|&&c| c != 0.0).try_for_each(|&c| require(name, Some(c), 1e-30..=1e30))?;
+            if grid.as_ref().is_some_and(|grid| grid.len() > LONGEST_GRID) {
+                return Err(Error::Option(format!("--{name} takes at most {LONGEST_GRID} values")));
+            }
         }
         Ok(())
     }
 
-    /// The values of c: ascending, distinct, and starting at 0.
-    pub(crate) fn grid(&self) -> Vec<f64> {
-        let mut grid = vec![0.0];
-        grid.extend(self.c.as_deref().unwrap_or(&DEFAULT_GRID).iter().filter(|&&c| c > 0.0));
-        grid.sort_by(f64::total_cmp);
-        grid.dedup();
-        grid
+    /// The values of c above 0 for neighbours in the tree, ascending.
+    pub(crate) fn tree_grid(&self) -> Vec<f64> {
+        above_zero(self.c.as_deref().unwrap_or(&DEFAULT_GRID))
+    }
+
+    /// The same for neighbours by co-abundance, for which `c` serves too where they are the only kind.
+    pub(crate) fn coabundance_grid(&self) -> Vec<f64> {
+        let only_grid = self.c.as_deref().filter(|_| self.neighbours == Neighbours::Coabundance);
+        above_zero(self.coabundance_c.as_deref().or(only_grid).unwrap_or(&DEFAULT_COABUNDANCE_GRID))
     }
 
     /// What is added to a table's values of this `kind`.
     pub(crate) fn pseudo_count_for(&self, kind: Values) -> f64 {
         self.pseudo_count.unwrap_or(if kind == Values::Counts { 0.5 } else { 1e-6 })
+    }
+
+    /// The permutations that are asked for, or that the metric needs.
+    pub(crate) fn permutation_plan(&self) -> Option<Plan> {
+        let permutations = self.permutations.or((self.metric != Metric::Aitchison).then_some(9_999))?;
+        let family_wise = self.family_wise_permutations.unwrap_or(self.permutations.unwrap_or(0).min(10_000));
+        Some(Plan { permutations, family_wise, seed: self.seed })
     }
 
     /// Runs `work` on as many threads as asked for.
@@ -166,6 +240,13 @@ impl Options {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map_err(|error| Error::Option(format!("{threads} threads could not be started: {error}")))?.install(work)
     }
+}
+
+fn above_zero(grid: &[f64]) -> Vec<f64> {
+    let mut grid: Vec<f64> = grid.iter().copied().filter(|&c| c > 0.0).collect();
+    grid.sort_by(f64::total_cmp);
+    grid.dedup();
+    grid
 }
 
 /// Refuses an option's value, if it has one, outside `range`.

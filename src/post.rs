@@ -5,8 +5,8 @@ use std::{ops::ControlFlow, sync::Arc};
 use rayon::prelude::*;
 
 use crate::{
-    DistanceMatrix, Error, FeatureTable, Metadata, Model, Options, OutcomeResults, Progress, Result, Results, Taxonomy,
-    Tree, Values,
+    DistanceMatrix, Error, FeatureTable, MatrixKind, Metadata, Model, Neighbours, Options, OutcomeResults, Progress,
+    Result, Results, SampleMatrix, Taxonomy, Tree, Values,
     analysis::{Analysis, Covariates, Relatedness},
     cohort::{self, Cohort, Outcome},
     compute::Compute,
@@ -97,13 +97,48 @@ impl<'a> Post<'a> {
         })
     }
 
+    /// One feature's local distances between samples at this `c`, or its kernel, on the samples that [`Self::run`] keeps.
+    ///
+    /// With a model whose outcome is `""`, no sample is dropped for a missing value.
+    pub fn kernel(&self, feature_id: &str, c: f64, wanted: MatrixKind) -> Result<SampleMatrix> {
+        if self.options.neighbours == Neighbours::Both {
+            return Err(Error::Option(
+                "a matrix has one kind of neighbour; choose --neighbours tree or coabundance".into(),
+            ));
+        }
+        let options = Options { c: Some(vec![c]), coabundance_c: None, ..self.options.clone() };
+        options.check()?;
+        options.on_threads(|| {
+            let inputs = self.inputs()?;
+            let samples = match self.model.outcome.as_str() {
+                "" => cohort::select(
+                    inputs.table.sample_ids(),
+                    &inputs.depths,
+                    self.metadata,
+                    &self.model,
+                    self.min_depth(&inputs),
+                )?,
+                _ => self.cohort(&inputs, &self.model)?.samples,
+            };
+            let study = Study::new(&inputs.table, &inputs.depths, &samples, inputs.values, &options)?;
+            Analysis::new(study, self.relatedness, &options)?.sample_matrix(
+                feature_id,
+                wanted,
+                &Compute::new(&options, Monitor::default()),
+            )
+        })
+    }
+
+    fn min_depth(&self, inputs: &Inputs<'_>) -> f64 {
+        if inputs.values == Values::Counts { self.options.min_depth } else { 0.0 }
+    }
+
     pub(crate) fn inputs(&self) -> Result<Inputs<'a>> {
         Ok(Inputs::new(cohort::oriented(self.table, self.metadata)?, &self.options))
     }
 
     pub(crate) fn cohort(&self, inputs: &Inputs<'_>, model: &Model) -> Result<Cohort> {
-        let min_depth = if inputs.values == Values::Counts { self.options.min_depth } else { 0.0 };
-        let mut cohort = cohort::assemble(inputs.table.sample_ids(), &inputs.depths, self.metadata, model, min_depth)?;
+        let mut cohort = cohort::assemble(inputs.table.sample_ids(), &inputs.depths, self.metadata, model, self.min_depth(inputs))?;
         inputs.match_depths(&mut cohort, &self.options);
         Ok(cohort)
     }

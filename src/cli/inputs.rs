@@ -21,8 +21,8 @@ pub(super) struct StudyArguments {
     distances: Option<PathBuf>,
 
     /// A row for each sample, with its outcome and covariates
-    #[arg(long, help_heading = "Inputs", value_name = "FILE")]
-    metadata: PathBuf,
+    #[arg(long, help_heading = "Inputs", value_name = "FILE", required = true)]
+    metadata: Option<PathBuf>,
 
     /// Lineages for the output (default: the table's own, if it has them)
     #[arg(long, help_heading = "Inputs", value_name = "FILE")]
@@ -80,8 +80,8 @@ pub(super) struct StudyFiles {
 
 impl StudyArguments {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        let optional = [&self.tree, &self.distances, &self.taxonomy, &self.outcomes];
-        [&self.table, &self.metadata].into_iter().chain(optional.into_iter().flatten()).map(PathBuf::as_path)
+        let optional = [&self.metadata, &self.tree, &self.distances, &self.taxonomy, &self.outcomes];
+        [&self.table].into_iter().chain(optional.into_iter().flatten()).map(PathBuf::as_path)
     }
 
     /// Checks what can be checked without the files, and sets the number of threads for the whole process.
@@ -114,16 +114,32 @@ impl StudyArguments {
         });
         let ((table, notes), (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);
         notes.iter().for_each(super::tell);
+        let metadata = metadata.map_or_else(|| Metadata::new(table.sample_ids()), Ok)?;
         Ok(StudyFiles { table, tree, distances, metadata, taxonomy, outcomes })
     }
 
+    /// The same where metadata and outcome are optional. Without metadata, the axis that has this feature is the features'.
+    pub fn read_with_feature(&self, feature_id: &String) -> Result<StudyFiles> {
+        let mut files = self.read()?;
+        if self.metadata.is_none()
+            && !files.table.feature_ids().contains(feature_id)
+            && files.table.sample_ids().contains(feature_id)
+        {
+            files.table = files.table.transposed();
+            files.metadata = Metadata::new(files.table.sample_ids())?;
+        }
+        files.outcomes.resize(1, String::new());
+        Ok(files)
+    }
+
     /// The metadata with any table of outcomes joined to it, and the outcomes' names.
-    fn read_metadata(&self) -> Result<(Metadata, Vec<String>)> {
-        let metadata = Metadata::read(&self.metadata)?;
+    fn read_metadata(&self) -> Result<(Option<Metadata>, Vec<String>)> {
+        let Some(path) = &self.metadata else { return Ok((None, Vec::new())) };
+        let metadata = Metadata::read(path)?;
         if let Some(path) = &self.outcomes {
             let outcomes = Metadata::read(path)?;
             let names = outcomes.column_names().into_iter().map(str::to_owned).collect();
-            return Ok((metadata.join(&outcomes).map_err(|error| error.in_file(path))?, names));
+            return Ok((Some(metadata.join(&outcomes).map_err(|error| error.in_file(path))?), names));
         }
         let columns = metadata.column_names();
         let split = |list: &String| match columns.contains(&list.as_str()) {
@@ -131,7 +147,7 @@ impl StudyArguments {
             false => list.split(',').map(|name| name.trim().to_owned()).collect(),
         };
         let names = self.outcome.iter().flat_map(split).collect();
-        Ok((metadata, names))
+        Ok((Some(metadata), names))
     }
 
     fn model(&self, outcome: &str) -> Model {

@@ -4,6 +4,7 @@ mod calibrate;
 mod devices;
 mod inputs;
 mod inspect;
+mod kernel;
 mod output;
 mod progress;
 mod simulate;
@@ -32,6 +33,8 @@ enum Command {
     Test(Box<test::Arguments>),
     /// Check the test on your own study, with null outcomes and planted effects
     Calibrate(Box<calibrate::Arguments>),
+    /// Write one feature's local distances or kernel, for ordination elsewhere
+    Kernel(Box<kernel::Arguments>),
     /// Write a simulated study with known effects
     Simulate(simulate::Arguments),
     /// Say what an input file holds
@@ -62,6 +65,7 @@ fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Test(arguments) => test::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
+        Command::Kernel(arguments) => kernel::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Devices => devices::run(),

@@ -122,3 +122,21 @@ pub(crate) fn assemble(
         account,
     })
 }
+
+/// The table's columns that the metadata lists and the model's conditions keep, whatever their outcome.
+pub(crate) fn select(
+    table_sample_ids: &[String],
+    depths: &[f64],
+    metadata: &Metadata,
+    model: &Model,
+    min_depth: f64,
+) -> Result<Vec<usize>> {
+    let metadata = &*join::keyed_for(table_sample_ids, metadata)?;
+    let mut selection = Selection::join(table_sample_ids, metadata);
+    selection.keep_only(&model.only)?;
+    selection.drop_shallow(depths, min_depth);
+    if selection.kept.len() < 2 {
+        refuse!("fewer than two samples are left; check --where and --min-depth");
+    }
+    Ok(selection.kept.iter().map(|&(column, _)| column).collect())
+}

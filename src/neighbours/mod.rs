@@ -1,16 +1,19 @@
 //! Who borrows from whom: distances between features, and the weights r that follow from them.
 
+mod branches;
+mod coabundance;
 mod matrix;
 mod tile;
 mod tree;
 
 use std::collections::HashMap;
 
+pub(crate) use coabundance::CoabundanceProximity;
 pub(crate) use matrix::MatrixProximity;
-pub(crate) use tile::Tile;
+pub(crate) use tile::{Group, Tile};
 pub(crate) use tree::{Node, TreeProximity};
 
-use crate::{Error, Result, error::some_of, simd::LANES};
+use crate::{Error, Result, error::some_of, null::Projection, simd::LANES};
 
 /// A feature counts towards the size of a neighbourhood from this weight on.
 pub(crate) const NOTABLE_WEIGHT: f64 = 0.1;
@@ -36,6 +39,28 @@ pub(crate) trait Proximity: Send + Sync + std::fmt::Debug {
 pub(crate) struct Candidate {
     pub feature: u32,
     pub distances: [f64; LANES],
+}
+
+/// One kind of neighbour, with its values of c.
+pub(crate) struct Kind<'a> {
+    pub proximity: &'a dyn Proximity,
+    /// One for each c above zero, ascending.
+    pub bandwidths: Vec<Bandwidth>,
+    /// Where those stand in the run's grid.
+    pub first_place: usize,
+}
+
+impl Kind<'_> {
+    /// The wanted features that have a place, in the order in which tiles take them.
+    pub fn targets(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<u32> {
+        self.proximity.order().iter().copied().filter(|&target| is_wanted(target as usize)).collect()
+    }
+
+    /// Makes the tile of up to [`LANES`] targets that vary.
+    pub fn tile_maker(&self, projection: &Projection) -> impl Fn(&[u32]) -> Tile + Sync {
+        let total: f64 = projection.square_norms.iter().sum();
+        move |targets| Tile::new(self.proximity, &self.bandwidths, targets, projection, total)
+    }
 }
 
 /// c · s, the denominator in r = exp(-d² / (c · s)).

@@ -5,7 +5,11 @@ use std::cmp::Reverse;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{Bandwidth, Candidate, NOTABLE_WEIGHT, Proximity, fill_lanes};
+use super::{
+    Bandwidth, Candidate, Kind, NOTABLE_WEIGHT, Proximity, TreeProximity,
+    branches::{Branch, branches},
+    fill_lanes,
+};
 use crate::{
     null::Projection,
     simd::{Lanes, math},
@@ -37,6 +41,8 @@ pub(crate) struct Group {
     pub trace: Lanes,
     /// How many other features have a notable weight.
     pub notable: Lanes,
+    /// The branches above the members, for UniFrac alone.
+    pub branches: Vec<Branch>,
 }
 
 impl Tile {
@@ -57,6 +63,35 @@ impl Tile {
         Self { targets: targets.to_vec(), neighbours, groups }
     }
 
+    /// With every weight from `least` up and no other, and a nominal trace of 1.
+    pub fn down_to(least: f64, kind: &Kind<'_>, targets: &[u32]) -> Self {
+        let radius = kind.bandwidths.last().map_or(0.0, |widest| widest.radius(least));
+        let mut candidates = kind.proximity.around(&fill_lanes(targets), radius);
+        let nearest = |near: &Candidate| {
+            near.distances.iter().fold(f64::INFINITY, |nearest, distance| nearest.min(distance.abs()))
+        };
+        candidates.sort_by(|left, right| nearest(left).total_cmp(&nearest(right)));
+        let group = |bandwidth: &Bandwidth| {
+            let weight = |distance: f64| {
+                Some(bandwidth.weight(distance)).filter(|&weight| weight >= least).unwrap_or(0.0) as f32
+            };
+            let weights = candidates.iter().map(|near| Lanes(near.distances.map(weight)));
+            Group::untrimmed(weights.take_while(|weights| *weights != Lanes::ZERO).collect())
+        };
+        let groups = kind.bandwidths.iter().map(group).collect();
+        Self { targets: targets.to_vec(), neighbours: candidates.iter().map(|near| near.feature).collect(), groups }
+    }
+
+    /// The tests at c = 0, with a nominal trace of 1.
+    pub fn alone(targets: &[u32]) -> Self {
+        let weights = (0..targets.len()).map(|member| Lanes::from_fn(|lane| f32::from(lane == member))).collect();
+        Self { targets: targets.to_vec(), neighbours: targets.to_vec(), groups: vec![Group::untrimmed(weights)] }
+    }
+
+    pub fn add_branches(&mut self, tree: Option<&TreeProximity>) {
+        self.groups.iter_mut().for_each(|group| group.branches = branches(tree, &self.neighbours[..group.size]));
+    }
+
     /// The neighbours that are in some kernel.
     pub fn members(&self) -> &[u32] {
         &self.neighbours[..self.groups.last().map_or(0, |group| group.size)]
@@ -64,6 +99,19 @@ impl Tile {
 }
 
 impl Group {
+    fn untrimmed(weights: Vec<Lanes>) -> Self {
+        let notable = |lane: usize| {
+            weights.iter().filter(|weights| f64::from(weights.0[lane]) > NOTABLE_WEIGHT).count() as f32 - 1.0
+        };
+        Self {
+            size: weights.len(),
+            trace: Lanes([1.0; _]),
+            notable: Lanes::from_fn(notable),
+            branches: Vec::new(),
+            weights,
+        }
+    }
+
     /// The weights in the kernels, scaled so that each kernel's trace is 1.
     pub fn unit_weights(&self) -> impl Iterator<Item = Lanes> {
         let scale = self.trace.0.map(f32::recip);
@@ -129,7 +177,7 @@ fn weigh_group<S: Simd>(simd: S, exponents: &[Lanes], norms: &[f32], narrowing: 
         notable = weight.simd_gt(NOTABLE_WEIGHT as f32).select(notable + 1.0, notable);
         weights.push(weight.into());
     }
-    Group { weights, size: 0, trace: trace.into(), notable: notable.into() }
+    Group { weights, size: 0, trace: trace.into(), notable: notable.into(), branches: Vec::new() }
 }
 
 /// Ranks each candidate by the binary exponent of its largest share of a trace, and returns the first faint rank.

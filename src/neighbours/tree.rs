@@ -68,6 +68,14 @@ impl TreeProximity {
         Ok(Self { nodes, node_of_feature, order, distance_sd: distance_sd(tree) })
     }
 
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn tip_of(&self, feature: u32) -> Option<u32> {
+        Some(self.node_of_feature[feature as usize]).filter(|&node| self.nodes[node as usize].feature == Some(feature))
+    }
+
     /// The root of the smallest clade that holds the `tips` and everything within `radius` of them.
     fn clade_around(&self, tips: &[u32; LANES], shallowest: f64, radius: f64) -> u32 {
         let mut top = tips[0];

@@ -29,16 +29,16 @@ pub(crate) enum Law {
 pub(crate) struct Bernoulli {
     linear_predictor: Vec<f64>,
     /// μ.
-    means: Vec<f64>,
+    pub means: Vec<f64>,
     /// 1 / √(μ(1 - μ)).
-    inverse_sds: Vec<f64>,
+    pub inverse_sds: Vec<f64>,
     /// Σ ln(1 + e^η).
     normaliser: f64,
 }
 
 #[derive(Debug)]
 pub(crate) struct Nested {
-    subjects: Subjects,
+    pub subjects: Subjects,
     between: Pool,
     within: Vec<Pool>,
 }
@@ -58,7 +58,7 @@ impl Law {
     }
 
     pub(super) fn nested(subjects: &Subjects, residuals: &[f64]) -> Self {
-        let (between, within) = split(subjects, residuals);
+        let (between, within) = subjects.split(residuals);
         Self::Nested(Nested {
             subjects: subjects.clone(),
             between: Pool::new(between),
@@ -72,7 +72,7 @@ impl Law {
             Self::Exchangeable(pool) => pool.of_weighted_sum(weights, tilt),
             Self::Bernoulli(law) => dispatch!(Level::new(), simd => bernoulli_cumulants(simd, law, weights, tilt)),
             Self::Nested(law) => {
-                let (between, within) = split(&law.subjects, weights);
+                let (between, within) = law.subjects.split(weights);
                 let parts = law.within.iter().zip(within).map(|(pool, weights)| pool.of_weighted_sum(&weights, tilt));
                 parts.fold(law.between.of_weighted_sum(&between, tilt), |sum, part| {
                     std::array::from_fn(|order| sum[order] + part[order])
@@ -80,15 +80,6 @@ impl Law {
             }
         }
     }
-}
-
-/// An orthogonal split: each subject's mean times √size, and the departures from its mean.
-fn split(subjects: &Subjects, values: &[f64]) -> (Vec<f64>, Vec<Vec<f64>>) {
-    let parts = |(subject, mean): (usize, f64)| {
-        let samples = subjects.samples_of(subject);
-        (mean * (samples.len() as f64).sqrt(), samples.iter().map(|&sample| values[sample] - mean).collect())
-    };
-    subjects.means(values).into_iter().enumerate().map(parts).unzip()
 }
 
 #[simd]

@@ -11,6 +11,7 @@ use nalgebra::{DMatrix, DVector};
 
 pub use effects::Effect;
 pub(crate) use effects::effects;
+pub(crate) use guard::Caps;
 pub(crate) use law::Law;
 pub(crate) use projection::Projection;
 pub(crate) use subjects::Subjects;
@@ -67,8 +68,7 @@ impl NullFit {
                 let mut residuals = project_off(design, values);
                 let root_mean_square = (dot(&residuals, &residuals) / values.len() as f64).sqrt();
                 residuals.iter_mut().for_each(|residual| *residual /= root_mean_square);
-                let space = Space { weighting: Weighting::Diagonal(vec![1.0; values.len()]), basis: design.clone() };
-                Self { space, law: Law::exchangeable(&residuals), residuals }
+                Self { space: Space::unweighted(design), law: Law::exchangeable(&residuals), residuals }
             }
             Response::Binary { is_case, linear_predictor } => {
                 // √(μ(1 - μ)) and (y - μ)/√w, in forms that keep their digits where μ is near 0 or 1.
@@ -97,7 +97,7 @@ impl NullFit {
 
     /// Safeguard: samples that the covariates predict well count in df but add nothing to the sum of squares, so
     /// where the residuals' variance is known, the sum has a floor. With subjects some rows may be empty by design.
-    fn dispersion(&self, sum_of_squares: f64, safeguards: bool) -> f64 {
+    pub fn dispersion(&self, sum_of_squares: f64, safeguards: bool) -> f64 {
         let has_floor = match self.law {
             Law::Exchangeable(_) => false,
             Law::Bernoulli(_) => safeguards,
@@ -108,6 +108,15 @@ impl NullFit {
 }
 
 impl Space {
+    /// Removes the mean of so many samples, and nothing else.
+    pub fn centring(samples: usize) -> Self {
+        Self::unweighted(&DMatrix::from_element(samples, 1, (samples as f64).sqrt().recip()))
+    }
+
+    pub fn unweighted(design: &DMatrix<f64>) -> Self {
+        Self { weighting: Weighting::Diagonal(vec![1.0; design.nrows()]), basis: design.clone() }
+    }
+
     pub fn residual_df(&self) -> usize {
         self.basis.nrows() - self.basis.ncols()
     }

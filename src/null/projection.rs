@@ -51,7 +51,8 @@ impl Projection {
             let explained = dot(&loadings[..design_rank], &loadings[..design_rank]);
             let mut square_norm = sparse_norm - explained - 2.0 * centred * along_centre;
 
-            if square_norm <= NO_VARIATION.powi(2) * raw_norms[feature] {
+            // The second bound is for a z that is itself rounding error, as where all centred features are alike.
+            if square_norm <= (NO_VARIATION.powi(2) * raw_norms[feature]).max(1e-13 * sparse_norm) {
                 loadings.fill(0.0);
                 return (Vec::new(), 0.0);
             }

@@ -49,6 +49,15 @@ impl Subjects {
         self.samples.iter().map(mean).collect()
     }
 
+    /// An orthogonal split: each subject's mean times √size, and the departures from its mean.
+    pub fn split(&self, values: &[f64]) -> (Vec<f64>, Vec<Vec<f64>>) {
+        let parts = |(subject, mean): (usize, f64)| {
+            let samples = self.samples_of(subject);
+            (mean * (samples.len() as f64).sqrt(), samples.iter().map(|&sample| values[sample] - mean).collect())
+        };
+        self.means(values).into_iter().enumerate().map(parts).unzip()
+    }
+
     /// Visits each subject that has some of the ascending sparse `entries`, with its mean and all its samples' values.
     pub fn for_each_with_entries(
         &self,

@@ -1,10 +1,22 @@
 //! A paragraph for a manuscript's methods. Each function gives the sentences on one topic, or none.
 
 use super::view::View;
-use crate::{Adjustment, OutcomeCoding, Values, decimal::Significant};
+use crate::{Adjustment, Metric, Neighbours, OutcomeCoding, Values, decimal::Significant};
 
 pub(super) fn paragraph(view: &View<'_>) -> String {
-    let topics = [program, model, filters, transform, neighbours, safeguards, adjustment, clades];
+    let topics = [
+        program,
+        model,
+        filters,
+        transform,
+        neighbours,
+        coabundance,
+        metric,
+        permutations,
+        safeguards,
+        adjustment,
+        clades,
+    ];
     topics.map(|topic| topic(view)).into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -84,7 +96,7 @@ fn neighbours(view: &View<'_>) -> Option<String> {
     let sd = Significant(view.summary.distance_sd.filter(|_| view.borrows())?);
     let distance = if view.tree().is_some() { "branch-length distance" } else { "supplied distance" };
     let origin = if view.run.options.distance_sd.is_some() { "was fixed" } else { "is the SD of all such distances" };
-    let grid: Vec<String> = view.results.grid().iter().map(|&c| Significant(c).to_string()).collect();
+    let grid = grid_without(view, Neighbours::Coabundance);
     let alone = match view.summary.features.not_in_tree {
         0 => String::new(),
         count => format!(" Features without distances ({count}) were tested alone."),
@@ -92,7 +104,43 @@ fn neighbours(view: &View<'_>) -> Option<String> {
     Some(format!(
         "Each feature was tested jointly with its neighbours, weighted by exp(−d²/(c·s)), where d is the {distance} and \
          s = {sd:.3} {origin}. The p-values at c = {} were joined by the Cauchy combination.{alone}",
-        grid.join(", ")
+        grid
+    ))
+}
+
+fn grid_without(view: &View<'_>, kind: Neighbours) -> String {
+    let sizes = view.summary.neighbourhoods.iter().filter(|size| size.kind != Some(kind));
+    sizes.map(|size| Significant(size.c).to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn coabundance(view: &View<'_>) -> Option<String> {
+    let (also, joined) = match view.run.options.neighbours {
+        Neighbours::Tree => return None,
+        Neighbours::Coabundance => ("", "were joined by the Cauchy combination"),
+        Neighbours::Both => ("also ", "entered the same combination"),
+    };
+    Some(format!(
+        "Each feature was {also}tested jointly with those whose log abundances had a correlation ρ over 0.2 with its own, \
+         weighted by ((ρ − 0.2)/0.8)^(1/c). The p-values at c = {} {joined}.",
+        grid_without(view, Neighbours::Tree)
+    ))
+}
+
+fn metric(view: &View<'_>) -> Option<String> {
+    let name = match view.run.options.metric {
+        Metric::Aitchison => return None,
+        Metric::BrayCurtis => "Bray–Curtis",
+        Metric::WeightedUnifrac => "weighted UniFrac",
+    };
+    Some(format!(
+        "Samples were compared by the local {name} distance on proportions, and all p-values came from permutation."
+    ))
+}
+
+fn permutations(view: &View<'_>) -> Option<String> {
+    let most = view.run.options.permutation_plan()?.permutations;
+    Some(format!(
+        "Permutation p-values of the combined statistic used up to {most} permutations of the null model's residuals, with sequential stopping."
     ))
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use row::{Driver, Row, Status, Test};
 pub use summary::{NeighbourhoodSize, OutcomeSummary, Summary};
 pub use table::TableFormat;
-pub(crate) use table::as_text;
+pub(crate) use table::{as_text, delimited};
 
 use crate::{
     Adjustment, Model, Options, PValue, Taxonomy, Values,
@@ -101,6 +101,8 @@ pub struct OutcomeResults {
     pub(crate) order: Vec<u32>,
     /// For the features that have a p-value, in that order: POST's q-value and the single-feature test's.
     q_values: Vec<[PValue; 2]>,
+    /// The same for the permutation p-values, if there are any.
+    permutation_q_values: Vec<PValue>,
     pub(crate) grouping: Grouping,
 }
 
@@ -125,8 +127,10 @@ impl OutcomeResults {
         let hits = &order[..combined.partition_point(|&q_value| q_value < level)];
         let grouping = Grouping::new(hits.iter().map(|&feature| (feature, &evidence(feature).drivers)));
         let q_values = combined.into_iter().zip(single).map(Into::into).collect();
+        let permuted = order.iter().filter_map(|&feature| Some((*tested.permutations.get(feature as usize)?)?.p_value));
+        let permutation_q_values = shared.adjustment.apply(&permuted.collect::<Vec<_>>(), shared.alpha);
         order.extend(untested);
-        Self { name, cohort, shared, tested, most_distinct, order, q_values, grouping }
+        Self { name, cohort, shared, tested, most_distinct, order, q_values, permutation_q_values, grouping }
     }
 
     /// The outcome's column, or `column: level vs reference`.
@@ -134,7 +138,7 @@ impl OutcomeResults {
         &self.name
     }
 
-    /// The values of c that [`Test::p_by_c`] follows.
+    /// The values of c that [`Test::p_by_c`] follows: 0, then those for the tree, then those for co-abundance.
     pub fn grid(&self) -> &[f64] {
         &self.shared.analysis.grid
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::OutcomeResults;
-use crate::{Effect, PValue, cohort::Outcome};
+use crate::{Effect, Neighbours, PValue, Permutation, cohort::Outcome};
 
 /// One feature's result for one outcome.
 #[derive(Clone, Debug)]
@@ -41,9 +41,11 @@ pub struct Test<'a> {
     pub p_by_c: Vec<PValue>,
     /// The smallest c whose p-value is as good as the best.
     pub best_c: f64,
+    /// The kind of neighbour that `best_c` is for, or `None` at c = 0.
+    pub best_neighbours: Option<Neighbours>,
     /// The feature's own change in abundance.
     pub effect: Effect,
-    /// The feature's own share of the statistic at `best_c`.
+    /// The feature's own share of the statistic at `best_c`. Other metrics than Aitchison's have no shares, and NaN here.
     pub own_share: f64,
     /// The three largest contributors to that statistic, the largest first.
     pub drivers: Vec<Driver<'a>>,
@@ -54,6 +56,10 @@ pub struct Test<'a> {
     pub is_hit_by_itself: bool,
     /// In a test of several groups, the level that differs most from the others. The fields from `best_c` on describe it.
     pub group: Option<&'a str>,
+    /// The permutation test, if one was run.
+    pub permutation: Option<Permutation>,
+    /// Its p-value, adjusted for the number of features.
+    pub permutation_q_value: Option<PValue>,
 }
 
 /// A feature that contributes to a statistic.
@@ -107,6 +113,9 @@ impl OutcomeResults {
             single_q_value,
             p_by_c: by_c.iter().map(|tails| tails.p_value()).collect(),
             best_c: self.grid()[usize::from(evidence.best)],
+            best_neighbours: self.shared.analysis.neighbours_at(evidence.best.into()),
+            permutation: self.tested.permutations.get(feature).copied().flatten(),
+            permutation_q_value: self.permutation_q_values.get(rank).copied(),
             effect: evidence.effect,
             own_share: evidence.own_share.into(),
             drivers: drivers

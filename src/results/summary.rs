@@ -6,8 +6,8 @@ use serde::{Serialize, Serializer};
 
 use super::OutcomeResults;
 use crate::{
-    Clade, DeviceAccount, FeatureAccount, Model, Options, PValue, SampleAccount, Seconds, Values, decimal::Significant,
-    neighbours::NOTABLE_WEIGHT,
+    Clade, DeviceAccount, FeatureAccount, Metric, Model, Neighbours, Options, PValue, SampleAccount, Seconds, Values,
+    decimal::Significant, neighbours::NOTABLE_WEIGHT,
 };
 
 /// Of many outcomes, the printed account names so many.
@@ -53,6 +53,8 @@ pub struct OutcomeSummary {
     pub hits: usize,
     /// The same for the single-feature test.
     pub single_hits: usize,
+    /// Features that no permutation matched, so that their permutation p-value is the smallest possible.
+    pub at_floor: usize,
     /// How many clades the hits fall in.
     pub clades: usize,
     /// The strongest five of those.
@@ -63,6 +65,8 @@ pub struct OutcomeSummary {
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct NeighbourhoodSize {
+    /// The kind of neighbour, or `None` at c = 0.
+    pub kind: Option<Neighbours>,
     /// The value of c.
     pub c: f64,
     /// The mean number of other features with a weight over 0.1.
@@ -82,8 +86,16 @@ impl OutcomeSummary {
                 ..analysis.study.account.clone()
             },
             distance_sd: analysis.distance_sd,
-            neighbourhoods: sizes.map(|(&c, &mean_neighbours)| NeighbourhoodSize { c, mean_neighbours }).collect(),
+            neighbourhoods: sizes
+                .enumerate()
+                .map(|(place, (&c, &mean_neighbours))| NeighbourhoodSize {
+                    kind: analysis.neighbours_at(place),
+                    c,
+                    mean_neighbours,
+                })
+                .collect(),
             hits: results.hits().len(),
+            at_floor: results.tested.permutations.iter().flatten().filter(|test| test.is_at_floor).count(),
             single_hits: results.q_values.iter().filter(|[_, single]| *single < level).count(),
             clades: results.grouping.leads.len(),
             top_clades: results.clades().take(TOP_CLADES).collect(),
@@ -152,6 +164,20 @@ impl Summary {
         writeln!(out, "{}", outcome.samples)?;
         self.write_features(out, &outcome.features)?;
         write_neighbourhoods(out, outcome)?;
+        if let Some(plan) = self.options.permutation_plan() {
+            let (most, floor) = (plan.permutations, Significant(1.0 / f64::from(plan.permutations + 1)));
+            let role =
+                if self.options.metric == Metric::Aitchison { "" } else { ", which give this metric its p-values" };
+            writeln!(
+                out,
+                "Permutations: up to {most}{role}; {} features are at the floor, p = {floor:.2}",
+                outcome.at_floor
+            )?;
+            let needed = outcome.features.kept as f64 / self.options.alpha;
+            if f64::from(most) < needed {
+                writeln!(out, "  a lone hit among so many features needs --permutations {needed:.0}")?;
+            }
+        }
         if self.options.as_published {
             writeln!(
                 out,
@@ -214,22 +240,24 @@ fn write_clades(out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Resul
 }
 
 fn write_neighbourhoods(out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Result {
-    let (Some(sd), [_, .., widest]) = (outcome.distance_sd, &outcome.neighbourhoods[..]) else {
+    if outcome.neighbourhoods.len() == 1 {
         return writeln!(out, "Neighbours: none, so each feature is tested alone");
-    };
-    if widest.mean_neighbours < 0.01 {
-        return writeln!(
-            out,
-            "Neighbours: next to nothing is borrowed, even at c = {}, so this is the single-feature test.\n  The SD of the \
-             distances is {:.3}; the default grid suits about 0.2 to 0.7. Rescale them, or widen --c",
-            widest.c,
-            Significant(sd)
-        );
     }
-    let mean = widest.mean_neighbours;
-    writeln!(
-        out,
-        "Neighbours: at the widest, c = {}, a feature borrows from {mean:.1} others on average (weight over {NOTABLE_WEIGHT})",
-        widest.c
-    )
+    for sizes in outcome.neighbourhoods[1..].chunk_by(|left, right| left.kind == right.kind) {
+        let NeighbourhoodSize { kind, c, mean_neighbours } = sizes[sizes.len() - 1];
+        match (outcome.distance_sd.filter(|_| kind == Some(Neighbours::Tree)), mean_neighbours) {
+            (Some(sd), ..0.01) => writeln!(
+                out,
+                "Neighbours: next to nothing is borrowed, even at c = {c}, so this is the single-feature test.\n  The SD of the \
+                 distances is {:.3}; the default grid suits about 0.2 to 0.7. Rescale them, or widen --c",
+                Significant(sd)
+            )?,
+            (sd, mean) => writeln!(
+                out,
+                "Neighbours{}: at the widest, c = {c}, a feature borrows from {mean:.1} others on average (weight over {NOTABLE_WEIGHT})",
+                if sd.is_some() { "" } else { " by co-abundance" }
+            )?,
+        }
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt::Write as _, io};
 use rayon::prelude::*;
 
 use super::{OutcomeResults, Results, Row, Test};
-use crate::decimal::Significant;
+use crate::{Neighbours, decimal::Significant};
 
 /// Rows that one thread formats at a time, and how many such pieces are held before they are written.
 const ROWS_IN_A_PIECE: usize = 1024;
@@ -50,15 +50,12 @@ impl Results {
         add("single_q_value", of_test(|test, out| write!(out, "{:.7}", test.single_q_value)));
         add("effect", of_test(|test, out| write!(out, "{:.8}", Significant(test.effect.estimate))));
         add("effect_se", of_test(|test, out| write!(out, "{:.8}", Significant(test.effect.standard_error))));
-        add("own_share", of_test(|test, out| write!(out, "{}", Significant(test.own_share))));
-        add("drivers", of_test(write_drivers));
         add(
-            "clade",
-            of_test(|test, out| match test.clade {
-                Some(clade) => write!(out, "{clade}"),
-                None => out.write_str("NA"),
-            }),
+            "own_share",
+            of_test(|test, out| or_missing(out, Some(test.own_share).filter(|share| !share.is_nan()).map(Significant))),
         );
+        add("drivers", of_test(write_drivers));
+        add("clade", of_test(|test, out| or_missing(out, test.clade)));
         add("prevalence", of_row(|row, out| write!(out, "{}", Significant(row.prevalence))));
         add("mean_abundance", of_row(|row, out| write!(out, "{}", Significant(row.mean_abundance))));
         add("taxonomy", of_row(|row, out| out.write_str(&as_text(row.taxonomy.unwrap_or_default()))));
@@ -66,9 +63,28 @@ impl Results {
         if self.outcomes.iter().any(|outcome| !outcome.most_distinct.is_empty()) {
             add("group", of_test(|test, out| out.write_str(&as_text(test.group.unwrap_or_default()))));
         }
+        let (options, analysis) = (&self.summary.options, &self.outcomes[0].shared.analysis);
+        if options.neighbours == Neighbours::Both {
+            let name = |kind| if kind == Neighbours::Tree { "tree" } else { "coabundance" };
+            add("best_neighbours", of_test(move |test, out| out.write_str(test.best_neighbours.map_or("none", name))));
+        }
+        if let Some(plan) = analysis.permutations {
+            add("permutation_p_value", of_test(|test, out| or_missing(out, test.permutation.map(|test| test.p_value))));
+            add("permutation_q_value", of_test(|test, out| or_missing(out, test.permutation_q_value)));
+            add("permutations", of_test(|test, out| or_missing(out, test.permutation.map(|test| test.count))));
+            add("at_floor", of_test(|test, out| or_missing(out, test.permutation.map(|test| test.is_at_floor))));
+            if plan.family_wise > 0 {
+                add(
+                    "family_wise_p_value",
+                    of_test(|test, out| or_missing(out, test.permutation.and_then(|test| test.family_wise_p_value))),
+                );
+            }
+        }
         for (place, c) in self.outcomes[0].grid().iter().enumerate().filter(|_| per_c) {
             let cell = of_test(move |test, out| write!(out, "{:.9}", Significant(test.p_by_c[place].log10())));
-            columns.push((format!("log10_p_c{c}").into(), cell));
+            let is_second_kind = options.neighbours == Neighbours::Both
+                && analysis.neighbours_at(place) == Some(Neighbours::Coabundance);
+            columns.push((format!("log10_p_{}c{c}", if is_second_kind { "coabundance_" } else { "" }).into(), cell));
         }
         columns
     }
@@ -76,8 +92,7 @@ impl Results {
     /// Writes a header and every row. Where a feature has no p-value, its test's columns hold `NA`.
     pub fn write_table(&self, mut out: impl io::Write, format: TableFormat) -> io::Result<()> {
         let columns = self.columns(format.per_c);
-        let writer =
-            || csv::WriterBuilder::new().delimiter(if format.csv { b',' } else { b'\t' }).from_writer(Vec::new());
+        let writer = || delimited(Vec::new(), format.csv);
         let finish = |writer: csv::Writer<Vec<u8>>| writer.into_inner().map_err(csv::IntoInnerError::into_error);
         let mut header = writer();
         header.write_record(columns.iter().map(|(name, _)| name.as_bytes()))?;
@@ -104,6 +119,18 @@ impl Results {
             texts.iter().try_for_each(|text| out.write_all(text))?;
         }
         out.flush()
+    }
+}
+
+/// A writer with commas or tabs.
+pub(crate) fn delimited<W: io::Write>(out: W, csv: bool) -> csv::Writer<W> {
+    csv::WriterBuilder::new().delimiter(if csv { b',' } else { b'\t' }).from_writer(out)
+}
+
+fn or_missing(out: &mut String, value: Option<impl std::fmt::Display>) -> std::fmt::Result {
+    match value {
+        Some(value) => write!(out, "{value}"),
+        None => out.write_str("NA"),
     }
 }
 

@@ -14,10 +14,10 @@ use settle::{Estimate, Goal, Test};
 use crate::{
     Result,
     monitor::{Monitor, Work},
-    neighbours::{Bandwidth, Proximity, Tile},
+    neighbours::{Kind, Tile},
     null::Projection,
     simd::{LANES, Lanes, add_product},
-    spectra::{CpuEngine, Engine, GpuEngine, GroupId, Reduction, eigenvalues, exact_eigenvalues, whole_spectrum},
+    spectra::{Engine, GpuEngine, GroupId, KernelForm, Reduction, eigenvalues, exact_eigenvalues, whole_spectrum},
     stats::{Spectrum, Tails},
 };
 
@@ -41,9 +41,7 @@ pub(crate) enum Solver<'a> {
 /// One or more outcomes that share their projected features, and so their spectra.
 pub(crate) struct Screen<'a> {
     pub projection: &'a Projection,
-    pub proximity: &'a dyn Proximity,
-    /// One for each c above zero, ascending.
-    pub bandwidths: &'a [Bandwidth],
+    pub kind: &'a Kind<'a>,
     /// For each outcome, every feature's u².
     pub square_scores: &'a [Vec<f64>],
     /// For each outcome, every feature's test at c = 0.
@@ -84,7 +82,7 @@ impl Screen<'_> {
             Solver::Lanczos(engine) => engine.tiles_per_batch(),
             Solver::WholeKernels(_) | Solver::Exact => 1,
         };
-        let tile = self.tile_maker();
+        let tile = self.kind.tile_maker(self.projection);
         let batch = |targets: &[u32]| {
             let tiles: Vec<Tile> = monitor.charge(Work::Weights, || targets.chunks(LANES).map(&tile).collect());
             let findings = self.run_batch(&tiles, solver, monitor)?;
@@ -94,19 +92,6 @@ impl Screen<'_> {
         let batches: Result<Vec<Vec<Findings>>> =
             targets.par_chunks(LANES * tiles_per_batch).with_max_len(1).map(batch).collect();
         Ok(batches?.into_iter().flatten().collect())
-    }
-
-    pub fn tile_maker(&self) -> impl Fn(&[u32]) -> Tile + Sync {
-        let total: f64 = self.projection.square_norms.iter().sum();
-        move |targets| Tile::new(self.proximity, self.bandwidths, targets, self.projection, total)
-    }
-
-    /// Roughly what the spectra of all `targets` would cost on the CPU, from one tile in 64 and at most 16.
-    pub fn estimated_core_seconds(&self, targets: &[u32], cpu: &CpuEngine<'_>) -> f64 {
-        let (tile, tiles) = (self.tile_maker(), targets.chunks(LANES));
-        let stride = tiles.len().div_ceil(16).max(64).min(tiles.len().max(1));
-        let seconds = tiles.skip(stride / 2).step_by(stride).map(|targets| cpu.estimated_seconds(&tile(targets)));
-        seconds.sum::<f64>() * stride as f64
     }
 
     fn run_batch(&self, tiles: &[Tile], solver: Solver<'_>, monitor: &Monitor<'_>) -> Result<Vec<Findings>> {
@@ -122,7 +107,7 @@ impl Screen<'_> {
                 }
             }
             Solver::WholeKernels(engine) => monitor.charge(Work::Spectra, || {
-                engine.kernels(tiles, &mut |id, kernels| {
+                engine.kernels_that_fit(tiles, &GroupId::all(tiles), KernelForm::AITCHISON, &mut |id, kernels| {
                     self.decompose_kernels(&mut states[id.tile], id.group, kernels, monitor)
                 })?;
                 self.reopen_inaccurate(tiles, &mut states);
@@ -193,7 +178,7 @@ impl Screen<'_> {
                         test.conclude(&spectrum(*lane), &remainders[*lane], statistics);
                     } else {
                         let single = self.single[0][tiles[id.tile].targets[*lane] as usize];
-                        let share = 1.0 - 1.0 / (self.bandwidths.len() + 1) as f64;
+                        let share = 1.0 - 1.0 / (self.kind.bandwidths.len() + 1) as f64;
                         test.observe(
                             &spectrum(*lane),
                             &remainders[*lane],
@@ -248,8 +233,8 @@ impl Screen<'_> {
         monitor: &Monitor<'_>,
     ) -> Result<()> {
         for (&target, tests) in tile.targets.iter().zip(&mut state.tests) {
-            for (bandwidth, test) in self.bandwidths.iter().zip(tests).filter(|(_, test)| test.is_open()) {
-                let weights = bandwidth.weights_around(self.proximity, target, LIGHTEST_WEIGHT);
+            for (bandwidth, test) in self.kind.bandwidths.iter().zip(tests).filter(|(_, test)| test.is_open()) {
+                let weights = bandwidth.weights_around(self.kind.proximity, target, LIGHTEST_WEIGHT);
                 let mass = |&(feature, weight): &(usize, f64)| weight * self.projection.square_norms[feature];
                 let least_mass = least_share * weights.iter().map(mass).sum::<f64>();
                 let members: Vec<(usize, f64)> =

@@ -11,10 +11,6 @@ use serde_json::json;
 use super::{Community, SimulatedStudy};
 use crate::{Tree, decimal::Significant, results::as_text};
 
-fn tab_separated<W: Write>(out: W) -> csv::Writer<W> {
-    csv::WriterBuilder::new().delimiter(b'\t').from_writer(out)
-}
-
 impl SimulatedStudy {
     /// Writes the counts as tab-separated text, with features as rows.
     pub fn write_table(&self, mut out: impl Write) -> io::Result<()> {
@@ -66,7 +62,7 @@ impl SimulatedStudy {
 
     /// Writes the metadata as tab-separated text.
     pub fn write_metadata(&self, out: impl Write) -> io::Result<()> {
-        let mut out = tab_separated(out);
+        let mut out = crate::results::delimited(out, false);
         out.write_record(["sample_id"].into_iter().chain(self.metadata.column_names()))?;
         for (row, id) in self.metadata.sample_ids().iter().enumerate() {
             let cells = [Cow::from(id)].into_iter().chain(self.metadata.columns().map(|column| column.text(row)));
@@ -77,7 +73,7 @@ impl SimulatedStudy {
 
     /// Writes each feature's β as tab-separated text.
     pub fn write_truth(&self, out: impl Write) -> io::Result<()> {
-        let mut out = tab_separated(out);
+        let mut out = crate::results::delimited(out, false);
         out.write_record(["feature_id", "causal", "effect"])?;
         for (id, &effect) in self.table.feature_ids().iter().zip(&self.effects) {
             out.write_record([&*as_text(id), &u8::from(effect != 0.0).to_string(), &Significant(effect).to_string()])?;
@@ -97,7 +93,7 @@ impl Community {
 
     /// Writes the lineages as tab-separated text, under QIIME 2's headings.
     pub fn write_taxonomy(&self, out: impl Write) -> io::Result<()> {
-        let mut out = tab_separated(out);
+        let mut out = crate::results::delimited(out, false);
         out.write_record(["Feature ID", "Taxon"])?;
         for id in self.feature_ids() {
             let lineage = self.taxonomy().and_then(|taxonomy| taxonomy.lineage(id)).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The projected features in float32, as both engines read them.
 
-use crate::{data::SparseRows, null::Projection};
+use crate::{data::SparseRows, null::Projection, study::Study};
 
 /// F = S - B A: sparse, less a term of low rank. See [`Projection`].
 #[derive(Debug)]
@@ -32,6 +32,21 @@ impl Factors {
             columns: narrow(projection.directions.as_slice()),
             loadings: narrow(&projection.loadings),
             row_weights: projection.row_weights.as_deref().map(narrow),
+        }
+    }
+
+    /// The samples' proportions as they are, with a design that only centres.
+    pub fn of_proportions(study: &Study) -> Self {
+        let (rows, features) = (study.depths.len(), study.feature_ids.len());
+        let constant = (rows as f32).sqrt().recip();
+        Self {
+            rows,
+            design_rank: 1,
+            sparse: study.values.par_map(|sample, value| (value / study.depths[sample]) as f32),
+            directions: [constant, 0.0].repeat(rows),
+            columns: Vec::new(),
+            loadings: vec![0.0; 3 * features],
+            row_weights: Some(vec![1.0; rows]),
         }
     }
 

@@ -11,6 +11,8 @@ mod remainder;
 mod ritz;
 mod route;
 
+use std::sync::OnceLock;
+
 pub(crate) use cpu::CpuEngine;
 pub(crate) use exact::{eigenvalues, exact_eigenvalues};
 pub(crate) use factors::Factors;
@@ -20,7 +22,7 @@ pub(crate) use remainder::{ROUNDING, Remainder};
 pub(crate) use ritz::whole_spectrum;
 pub use route::Route;
 
-use crate::{Result, neighbours::Tile, simd::Lanes};
+use crate::{Metric, Result, neighbours::Tile, simd::Lanes};
 
 /// A kernel that needs more steps than this is decomposed in full.
 const MOST_STEPS: usize = 384;
@@ -58,8 +60,42 @@ impl GroupId {
 /// Hears of a group's reduction at each of its [`checkpoints`], and answers whether that is enough.
 pub(crate) type Judge<'a> = dyn FnMut(GroupId, &Reduction) -> bool + 'a;
 
-/// Receives the n × n entries of a group's kernels, each scaled to a trace of 1.
-pub(crate) type KernelSink<'a> = dyn FnMut(GroupId, &[Lanes]) -> Result<()> + 'a;
+/// Receives a group's results.
+pub(crate) type Sink<'a> = dyn FnMut(GroupId, &[Lanes]) -> Result<()> + 'a;
+
+/// Which n × n matrix is wanted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct KernelForm {
+    pub metric: Metric,
+    /// Gower's kernel, as opposed to the squared distances.
+    pub is_centred: bool,
+}
+
+impl KernelForm {
+    pub const AITCHISON: Self = Self { metric: Metric::Aitchison, is_centred: true };
+}
+
+/// Every feature's u², for blocks of sixteen permutations.
+pub(crate) struct SquareScores {
+    values: Vec<Lanes>,
+    features: usize,
+    /// The GPU's copy, which every batch reads.
+    uploaded: OnceLock<wgpu::Buffer>,
+}
+
+impl SquareScores {
+    pub fn new(values: Vec<Lanes>, features: usize) -> Self {
+        Self { values, features, uploaded: OnceLock::new() }
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.values.len() / self.features
+    }
+
+    pub fn block(&self, block: usize) -> &[Lanes] {
+        &self.values[block * self.features..][..self.features]
+    }
+}
 
 /// A device that holds a study's [`Factors`].
 pub(crate) trait Engine: Sync {
@@ -68,6 +104,18 @@ pub(crate) trait Engine: Sync {
 
     /// Reduces the kernels of the ascending `groups` until `is_enough` says so, or the checkpoints run out.
     fn reduce(&self, tiles: &[Tile], groups: &[GroupId], is_enough: &mut Judge<'_>) -> Result<()>;
+
+    /// Builds the n × n matrices of the ascending `groups`, with weights over their trace.
+    fn kernels(&self, tiles: &[Tile], groups: &[GroupId], form: KernelForm, sink: &mut Sink<'_>) -> Result<()>;
+
+    /// Finds q over the trace for the ascending `groups`, in each permutation.
+    fn weighted_sums(
+        &self,
+        tiles: &[Tile],
+        groups: &[GroupId],
+        scores: &SquareScores,
+        sink: &mut Sink<'_>,
+    ) -> Result<()>;
 }
 
 /// The numbers of steps at which a reduction is judged: 10, 12, 14, … and its end.

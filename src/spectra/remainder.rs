@@ -54,8 +54,8 @@ impl Remainder {
         };
         let centre = centre.clamp(0.0, sum);
 
-        // Rounding, and what a last Ritz value that is still growing leaves beyond any stand-in's reach.
-        let square_doubt = noise.min(sum * sum) + (squares - noise - sum * centre).max(0.0);
+        // Rounding, and any Σλ² that the stand-ins cannot meet, as when the last Ritz value is still growing.
+        let square_doubt = noise.min(sum * sum) + ((squares - sum * centre).abs() - 4.0 * noise).max(0.0);
         // Four standard errors of the spread; more where few eigenvalues are left; the largest that the first vector
         // may have nearly missed, which further steps soon bring out; and that last Ritz value.
         let may_repeat = (centre / (8.0 * least_coupling + f64::MIN_POSITIVE) - 0.5).min(1.0);

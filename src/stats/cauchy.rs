@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::Tails;
 
 /// Safeguard: no p-value counts as more than this, or one of 0.9999 would cancel five of 0.001.
-const LARGEST_COMBINED_P: f64 = 0.99;
+pub(crate) const LARGEST_COMBINED_P: f64 = 0.99;
 
 /// arccot(T) / π, where T is the mean of cot(π p). With `capped`, see [`LARGEST_COMBINED_P`].
 pub(crate) fn cauchy_combination(parts: impl ExactSizeIterator<Item = Tails> + Clone, capped: bool) -> Tails {

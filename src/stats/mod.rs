@@ -7,7 +7,7 @@ mod probability;
 mod tail;
 
 pub use adjust::Adjustment;
-pub(crate) use cauchy::{cauchy_combination, influence};
+pub(crate) use cauchy::{LARGEST_COMBINED_P, cauchy_combination, influence};
 pub use probability::PValue;
 pub(crate) use probability::Tails;
 pub(crate) use tail::{Repeated, Spectrum, Tail};

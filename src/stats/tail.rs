@@ -84,8 +84,16 @@ impl Spectrum {
         }
     }
 
-    pub fn largest(&self) -> f64 {
-        self.largest
+    /// The statistic's smallest, mean and largest value.
+    pub fn range(&self) -> [f64; 3] {
+        [self.smallest, self.mean, self.largest]
+    }
+
+    /// The statistic's SD over its mean's distance from the smallest value.
+    pub fn relative_sd(&self) -> f64 {
+        let terms = self.values.as_flattened().iter().zip(self.counts.as_flattened());
+        let squares: f64 = terms.map(|(value, count)| count * (value - self.mean).powi(2)).sum();
+        (2.0 * squares / (self.df * (self.df + 2.0))).sqrt() / (self.mean - self.smallest).max(f64::MIN_POSITIVE)
     }
 
     /// The tails at the statistic q, to a relative accuracy of about 1e-7. Both are finite.

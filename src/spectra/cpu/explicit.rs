@@ -70,7 +70,7 @@ impl<S: Simd> Operator for ExplicitKernels<S> {
 
 /// A(i, j)² = Σ_l r_l (z_il - z_jl)², for every pair of samples.
 #[simd]
-fn local_distances<S: Simd>(simd: S, rows: usize, values: &[Vec<Lanes>], weights: &[Lanes]) -> Vec<Lanes> {
+pub(super) fn local_distances<S: Simd>(simd: S, rows: usize, values: &[Vec<Lanes>], weights: &[Lanes]) -> Vec<Lanes> {
     /// So many members' values, gaps and weights fit in the first-level cache together.
     const MEMBERS_AT_ONCE: usize = 128;
     let mut distances = vec![Lanes::ZERO; rows * rows];
@@ -102,7 +102,7 @@ fn local_distances<S: Simd>(simd: S, rows: usize, values: &[Vec<Lanes>], weights
 
 /// Turns A² into -½ P D A² D P. P removes D·1, so this is also Gower's centring.
 #[simd]
-fn gower<S: Simd>(simd: S, factors: &Factors, entries: &mut [Lanes]) {
+pub(super) fn gower<S: Simd>(simd: S, factors: &Factors, entries: &mut [Lanes]) {
     let (rows, row_weights) = (factors.rows, factors.row_weights.as_deref().unwrap_or_default());
     let basis = LowRank::new(factors.design_rank, (0..rows).map(|row| factors.directions_of(row)));
     for (row, &row_weight) in entries.chunks_exact_mut(rows).zip(row_weights) {

@@ -5,6 +5,7 @@ mod factored;
 mod gram;
 mod lanczos;
 mod low_rank;
+mod shared_abundance;
 mod sparse;
 
 use std::cell::RefCell;
@@ -14,11 +15,12 @@ use factored::{InFeatureSpace, InSampleSpace, Members, ThroughPanels};
 use fearless_simd::{Level, Simd, dispatch};
 use lanczos::{Operator, reduce};
 
-use super::{Engine, Factors, GroupId, Judge, Route, route::TYPICAL_STEPS};
+use super::{Engine, Factors, GroupId, Judge, KernelForm, Route, Sink, SquareScores, route::TYPICAL_STEPS};
 use crate::{
-    Result,
-    neighbours::Tile,
-    simd::{LANES, Lanes},
+    Metric, Result,
+    neighbours::{Kind, Tile},
+    null::Projection,
+    simd::{LANES, Lanes, add_product},
 };
 
 /// The Gram matrix of more neighbours than this is not kept: it would take over 16 MB a thread.
@@ -70,10 +72,17 @@ impl CpuEngine<'_> {
         (sizes.map(|size| self.explicit_cost(size)).sum(), factored)
     }
 
-    /// Roughly how long one core needs for a tile.
-    pub fn estimated_seconds(&self, tile: &Tile) -> f64 {
-        let (explicit, factored) = self.costs(tile, &GroupId::all(std::slice::from_ref(tile)));
-        explicit.min(factored) / 3e9
+    /// Roughly how long one core needs for the spectra of every feature, from one tile in 64 and at most 16.
+    pub fn estimated_seconds(&self, kind: &Kind<'_>, projection: &Projection) -> f64 {
+        let (targets, tile) = (kind.targets(|feature| projection.varies(feature)), kind.tile_maker(projection));
+        let tiles = targets.chunks(LANES);
+        let stride = tiles.len().div_ceil(16).max(64).min(tiles.len().max(1));
+        let cycles = |targets| {
+            let tile = [tile(targets)];
+            let (explicit, factored) = self.costs(&tile[0], &GroupId::all(&tile));
+            explicit.min(factored)
+        };
+        tiles.skip(stride / 2).step_by(stride).map(cycles).sum::<f64>() * stride as f64 / 3e9
     }
 
     fn reduce_tile<S: Simd>(
@@ -130,6 +139,51 @@ impl Engine for CpuEngine<'_> {
             dispatch!(Level::new(), simd => self.reduce_tile(simd, &tiles[run[0].tile], run, &mut basis, is_enough));
         }
         BASIS.set(basis);
+        Ok(())
+    }
+
+    fn kernels(&self, tiles: &[Tile], groups: &[GroupId], form: KernelForm, sink: &mut Sink<'_>) -> Result<()> {
+        let factors = self.factors;
+        for &id in groups {
+            let (members, group) = (tiles[id.tile].members(), &tiles[id.tile].groups[id.group]);
+            let mut entries = dispatch!(Level::new(), simd => match form.metric {
+                Metric::Aitchison => {
+                    let values = explicit::sample_values(factors, &members[..group.size]);
+                    explicit::local_distances(simd, factors.rows, &values, &group.unit_weights().collect::<Vec<_>>())
+                }
+                metric => shared_abundance::square_distances(simd, factors, members, group, metric),
+            });
+            if form.is_centred {
+                dispatch!(Level::new(), simd => explicit::gower(simd, factors, &mut entries));
+            }
+            sink(id, &entries)?;
+        }
+        Ok(())
+    }
+
+    fn weighted_sums(
+        &self,
+        tiles: &[Tile],
+        groups: &[GroupId],
+        scores: &SquareScores,
+        sink: &mut Sink<'_>,
+    ) -> Result<()> {
+        for run in groups.chunk_by(|left, right| left.tile == right.tile) {
+            let tile = &tiles[run[0].tile];
+            let weights: Vec<Vec<Lanes>> =
+                run.iter().map(|id| tile.groups[id.group].unit_weights().collect()).collect();
+            let mut sums = vec![vec![[Lanes::ZERO; LANES]; scores.blocks()]; run.len()];
+            let mut panel = Vec::new();
+            for block in 0..scores.blocks() {
+                let squares = scores.block(block);
+                panel.clear();
+                panel.extend(tile.members().iter().map(|&feature| squares[feature as usize]));
+                for (weights, sums) in weights.iter().zip(&mut sums) {
+                    dispatch!(Level::new(), simd => add_product(simd, &panel, weights, &mut sums[block]));
+                }
+            }
+            run.iter().zip(sums).try_for_each(|(&id, sums)| sink(id, sums.as_flattened()))?;
+        }
         Ok(())
     }
 }

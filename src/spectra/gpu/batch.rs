@@ -10,18 +10,18 @@ use wgpu::BufferUsages;
 
 use super::{
     Gpu,
-    pack::{Packed, Shape},
+    pack::{Packed, Shape, Task},
     shaders::{self, Job, PANEL, SIDE, SLICED_ROWS, SLOTS, Shader, Stage},
 };
 use crate::{
-    Result,
+    Metric, Result,
     simd::Lanes,
-    spectra::{RESTART_NOISE, Reduction},
+    spectra::{KernelForm, RESTART_NOISE, Reduction},
 };
 
 /// The distance between two values of the uniform, the largest alignment that an adapter may ask for.
 const STAGE_STRIDE: usize = 256;
-const SWEEPS: usize = 3;
+const SWEEPS: usize = 4;
 
 pub(super) struct Batch<'a> {
     gpu: &'a Gpu,
@@ -76,7 +76,12 @@ impl<'a> Batch<'a> {
             weights: gpu.upload(&packed.weights, BufferUsages::STORAGE),
             work: zeros(packed.work_rows * size_of::<Lanes>()),
             results: zeros(packed.result_rows * size_of::<Lanes>()),
-            dense: zeros((4 * packed.dense_floats).max(16)),
+            dense: match shape.task {
+                Task::Sums(scores) => {
+                    scores.uploaded.get_or_init(|| gpu.upload(&scores.values, BufferUsages::STORAGE)).clone()
+                }
+                _ => zeros((4 * packed.dense_floats).max(16)),
+            },
         };
         gpu.check().map(|()| batch)
     }
@@ -110,10 +115,23 @@ impl<'a> Batch<'a> {
         gpu.queue.submit([encoder.finish()]);
     }
 
-    /// On the explicit route: the local distances, then the Gower-centred kernels.
-    pub fn build_kernels(&self, jobs: &[Job]) {
+    /// The local distances, then the Gower-centred kernels.
+    pub fn build_kernels(&self, jobs: &[Job], form: KernelForm) {
         let (rows, design_rank) = (self.shape.factors.rows, self.shape.factors.design_rank);
-        self.submit(jobs, |recorder| recorder.run(shaders::LOCAL_DISTANCE, rows.div_ceil(SIDE), rows.div_ceil(SIDE)));
+        self.submit(jobs, |recorder| {
+            let shader = match form.metric {
+                Metric::Aitchison => shaders::LOCAL_DISTANCE,
+                Metric::BrayCurtis => shaders::BRAY_CURTIS,
+                Metric::WeightedUnifrac => {
+                    recorder.run(shaders::BRANCH_AMOUNTS, rows.div_ceil(SLOTS), 1);
+                    shaders::WEIGHTED_UNIFRAC
+                }
+            };
+            recorder.run(shader, rows.div_ceil(SIDE), rows.div_ceil(SIDE));
+        });
+        if !form.is_centred {
+            return;
+        }
         self.submit(jobs, |recorder| {
             for sweep in 1..=2 {
                 recorder.stage(0, sweep);
@@ -125,8 +143,8 @@ impl<'a> Batch<'a> {
 
     /// Finds tr K² and the first Lanczos vector.
     pub fn start(&self, jobs: &[Job]) {
-        if self.shape.is_explicit {
-            self.build_kernels(jobs);
+        if let Task::Explicit(form) = self.shape.task {
+            self.build_kernels(jobs, form);
         } else {
             self.submit(jobs, |recorder| {
                 recorder.run(shaders::DENSIFY, recorder.cover(|job| job.rows, SLICED_ROWS), 1);
@@ -153,19 +171,19 @@ impl<'a> Batch<'a> {
     }
 
     fn take_step(&self, recorder: &mut Recorder<'_>, step: usize) {
-        for sweep in 1..=2 {
+        for sweep in 1..SWEEPS {
             recorder.stage(step, sweep);
             if sweep == 1 {
                 self.apply_kernels(recorder);
             }
-            recorder.run(shaders::FIND_COMPONENTS, step + 1, 1);
+            recorder.run(shaders::FIND_COMPONENTS, if sweep == 1 { step.min(1) } else { step } + 1, 1);
             recorder.run(shaders::REMOVE_COMPONENTS, recorder.cover(|job| job.dimension, SLOTS), 1);
         }
         recorder.run(shaders::NORMALISE, 1, 1);
     }
 
     fn apply_kernels(&self, recorder: &mut Recorder<'_>) {
-        if self.shape.is_explicit {
+        if let Task::Explicit(_) = self.shape.task {
             recorder.run(shaders::EXPLICIT_PRODUCT, recorder.cover(|job| job.dimension, SLICED_ROWS), 1);
         } else {
             recorder.run(shaders::SPREAD, recorder.cover(|job| job.rows, SLICED_ROWS), 1);
@@ -177,10 +195,21 @@ impl<'a> Batch<'a> {
         self.gpu.download(&self.results, 0..self.results.size() as usize / size_of::<Lanes>())
     }
 
+    pub fn find_sums(&self, jobs: &[Job]) {
+        self.submit(jobs, |recorder| {
+            recorder.run(shaders::WEIGHTED_SUMS, recorder.cover(|job| job.dimension, SLOTS), 1)
+        });
+    }
+
+    /// A job's parts of tr K² or its sums, out of what [`Self::read_results`] returned.
+    pub fn parts<'r>(&self, results: &'r [Lanes], job: &Job) -> &'r [Lanes] {
+        &results[job.squares as usize..][..self.shape.parts(job.members as usize)]
+    }
+
     /// A job's first `steps`, out of what [`Self::read_results`] returned.
     pub fn reduction(&self, results: &[Lanes], job: &Job, steps: usize) -> Reduction {
         let entries = &results[job.tridiagonal as usize + 1..][..2 * steps];
-        let parts = &results[job.squares as usize..][..self.shape.square_parts(job.members as usize)];
+        let parts = self.parts(results, job);
         Reduction {
             diagonal: entries.iter().copied().step_by(2).collect(),
             off_diagonal: entries.iter().copied().skip(1).step_by(2).collect(),

@@ -13,10 +13,11 @@ use std::sync::{
 pub(crate) use adapter::Gpu;
 pub use adapter::{Adapter, AdapterKind, adapters};
 use batch::Batch;
-use pack::{Footprint, Packed, Shape};
+use pack::{Footprint, Packed, Shape, Task};
 
 use super::{
-    CpuEngine, Engine, Factors, GroupId, Judge, KernelSink, MOST_STEPS, Route, checkpoints, route::TYPICAL_STEPS,
+    CpuEngine, Engine, Factors, GroupId, Judge, KernelForm, MOST_STEPS, Route, Sink, SquareScores, checkpoints,
+    route::TYPICAL_STEPS,
 };
 use crate::{Result, neighbours::Tile};
 
@@ -76,7 +77,12 @@ impl<'a> GpuEngine<'a> {
         let explicit = rows * rows * (size / 20.0 + TYPICAL_STEPS + 4.0 * factors.rank() as f64)
             + 2.0 * rows * TYPICAL_STEPS.powi(2);
         let factored = entries * (size / 32.0 + 3.0 * TYPICAL_STEPS) + 2.0 * size * TYPICAL_STEPS.powi(2);
-        let fits = || self.fits(Shape { factors, is_explicit: true, steps: USUAL_STEPS }.footprint(tile, &[id]));
+        let fits = || {
+            self.fits(
+                Shape { factors, task: Task::Explicit(KernelForm::AITCHISON), steps: USUAL_STEPS }
+                    .footprint(tile, &[id]),
+            )
+        };
         self.route.is_explicit(factors, explicit, factored) && (self.route == Route::Explicit || fits())
     }
 
@@ -140,22 +146,33 @@ impl<'a> GpuEngine<'a> {
         Ok(open.into_iter().map(|(id, _)| id).collect())
     }
 
-    /// Builds every test's kernel whole, but for groups that fit in no batch.
-    pub fn kernels(&self, tiles: &[Tile], sink: &mut KernelSink<'_>) -> Result<()> {
-        let shape = Shape { factors: self.factors, is_explicit: true, steps: 0 };
+    /// [`Engine::kernels`], but it returns the groups that fit in no batch.
+    pub fn kernels_that_fit(
+        &self,
+        tiles: &[Tile],
+        groups: &[GroupId],
+        form: KernelForm,
+        sink: &mut Sink<'_>,
+    ) -> Result<Vec<GroupId>> {
+        let shape = Shape { factors: self.factors, task: Task::Explicit(form), steps: 0 };
         if self.factors.row_weights.is_none() {
-            return Ok(());
+            return Ok(groups.to_vec());
         }
-        for groups in self.plan(shape, tiles, &GroupId::all(tiles)).0 {
+        let (batches, oversized) = self.plan(shape, tiles, groups);
+        for groups in batches {
             let packed = Packed::new(shape, tiles, &groups);
             let turn = self.wait_for_turn();
             let batch = Batch::upload(self.gpu, shape, &packed)?;
-            batch.build_kernels(&packed.jobs.iter().map(|&(_, job)| job).collect::<Vec<_>>());
+            batch.build_kernels(&packed.bare_jobs(), form);
             let kernels = packed.jobs.iter().map(|(_, job)| batch.read_kernels(job)).collect::<Result<Vec<_>>>()?;
             drop((batch, turn));
             groups.into_iter().zip(kernels).try_for_each(|(id, kernels)| sink(id, &kernels))?;
         }
-        Ok(())
+        Ok(oversized)
+    }
+
+    fn cpu(&self) -> CpuEngine<'_> {
+        CpuEngine { factors: self.factors, route: Route::Auto }
     }
 }
 
@@ -167,16 +184,46 @@ impl Engine for GpuEngine<'_> {
     fn reduce(&self, tiles: &[Tile], groups: &[GroupId], is_enough: &mut Judge<'_>) -> Result<()> {
         let (explicit, factored): (Vec<GroupId>, _) =
             groups.iter().partition(|&&id| self.prefers_explicit(&tiles[id.tile], id));
-        for (is_explicit, mut open) in [(true, explicit), (false, factored)] {
+        for (task, mut open) in [(Task::Explicit(KernelForm::AITCHISON), explicit), (Task::Factored, factored)] {
             for (heard, steps) in [(0, USUAL_STEPS), (USUAL_STEPS, MOST_STEPS)] {
-                let shape = Shape { factors: self.factors, is_explicit, steps };
+                let shape = Shape { factors: self.factors, task, steps };
                 let (batches, oversized) = self.plan(shape, tiles, &std::mem::take(&mut open));
                 for groups in batches {
                     open.extend(self.reduce_batch(shape, Packed::new(shape, tiles, &groups), heard, is_enough)?);
                 }
-                CpuEngine { factors: self.factors, route: Route::Auto }.reduce(tiles, &oversized, is_enough)?;
+                self.cpu().reduce(tiles, &oversized, is_enough)?;
             }
         }
         Ok(())
+    }
+
+    fn kernels(&self, tiles: &[Tile], groups: &[GroupId], form: KernelForm, sink: &mut Sink<'_>) -> Result<()> {
+        let oversized = self.kernels_that_fit(tiles, groups, form, sink)?;
+        self.cpu().kernels(tiles, &oversized, form, sink)
+    }
+
+    fn weighted_sums(
+        &self,
+        tiles: &[Tile],
+        groups: &[GroupId],
+        scores: &SquareScores,
+        sink: &mut Sink<'_>,
+    ) -> Result<()> {
+        let shape = Shape { factors: self.factors, task: Task::Sums(scores), steps: 0 };
+        if !self.fits(Footprint { buffers: [0, 0, 0, 0, size_of_val(&scores.values[..]) as u64], longest_loop: 0 }) {
+            self.oversized.fetch_add(groups.len(), Relaxed);
+            return self.cpu().weighted_sums(tiles, groups, scores, sink);
+        }
+        let (batches, oversized) = self.plan(shape, tiles, groups);
+        for groups in batches {
+            let packed = Packed::new(shape, tiles, &groups);
+            let turn = self.wait_for_turn();
+            let batch = Batch::upload(self.gpu, shape, &packed)?;
+            batch.find_sums(&packed.bare_jobs());
+            let results = batch.read_results()?;
+            drop(turn);
+            packed.jobs.iter().try_for_each(|(id, job)| sink(*id, batch.parts(&results, job)))?;
+        }
+        self.cpu().weighted_sums(tiles, &oversized, scores, sink)
     }
 }

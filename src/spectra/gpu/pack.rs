@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::shaders::{Job, PANEL};
 use crate::{
     data::SparseRows,
-    neighbours::Tile,
-    simd::Lanes,
-    spectra::{Factors, GroupId},
+    neighbours::{Group, Tile},
+    simd::{LANES, Lanes},
+    spectra::{Factors, GroupId, KernelForm, SquareScores},
 };
 
 /// The sizes of a batch's buffers, or the most that one more group can add to them.
@@ -23,58 +23,72 @@ pub(super) struct Footprint {
 #[derive(Clone, Copy)]
 pub(super) struct Shape<'a> {
     pub factors: &'a Factors,
-    pub is_explicit: bool,
+    pub task: Task<'a>,
     /// The most Lanczos steps that there is room for.
     pub steps: usize,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Task<'a> {
+    Explicit(KernelForm),
+    Factored,
+    Sums(&'a SquareScores),
+}
+
 impl Shape<'_> {
-    pub fn dimension(self, members: usize) -> usize {
-        if self.is_explicit { self.factors.rows } else { members }
+    fn dimension(self, members: usize) -> usize {
+        match self.task {
+            Task::Explicit(_) => self.factors.rows,
+            Task::Factored => members,
+            Task::Sums(scores) => scores.blocks(),
+        }
     }
 
-    /// How many parts of tr K² a job leaves.
-    pub fn square_parts(self, members: usize) -> usize {
-        if self.is_explicit { self.factors.rows } else { members.div_ceil(PANEL) }
+    /// How many parts of tr K² a job leaves, or how many sums.
+    pub fn parts(self, members: usize) -> usize {
+        match self.task {
+            Task::Explicit(_) => self.factors.rows,
+            Task::Factored => members.div_ceil(PANEL),
+            Task::Sums(scores) => scores.blocks() * LANES,
+        }
     }
 
     /// Rows of `work` for the Lanczos vectors, their components, and the route's own space.
-    fn work_rows(self, members: usize, factor_rows: usize) -> [usize; 3] {
-        let (rows, dimension) = (self.factors.rows, self.dimension(members));
+    fn work_rows(self, group: &Group, factor_rows: usize) -> [usize; 3] {
+        let (rows, dimension) = (self.factors.rows, self.dimension(group.size));
+        let scratch = match self.task {
+            Task::Explicit(_) => rows * (rows + self.factors.design_rank + group.branches.len()),
+            Task::Factored => factor_rows,
+            Task::Sums(_) => 0,
+        };
         let steps = self.steps.min(dimension);
-        [
-            (steps + 1) * dimension,
-            steps,
-            if self.is_explicit { rows * (rows + self.factors.design_rank) } else { factor_rows },
-        ]
+        [(steps + 1) * dimension, steps, scratch]
     }
 
     /// A bound on what the ascending `groups` of one tile need.
     pub fn footprint(self, tile: &Tile, groups: &[GroupId]) -> Footprint {
-        let factors = self.factors;
-        let sizes = groups.iter().map(|id| tile.groups[id.group].size);
-        let members = &tile.neighbours[..sizes.clone().max().unwrap_or(0)];
-        let entries = factors.entry_count(members) + members.len() * factors.rank();
+        let (factors, groups) = (self.factors, groups.iter().map(|id| &tile.groups[id.group]));
+        let size = groups.clone().map(|group| group.size).max().unwrap_or(0);
+        let entries = factors.entry_count(&tile.neighbours[..size]) + size * factors.rank();
         let factor_rows = (factors.rows + factors.rank()).min(entries);
-        let (pairs, dense, longest_loop) = if self.is_explicit {
-            let pairs = factors.rows * factors.design_rank + members.len() * (factors.rows.div_ceil(2) + 1);
-            (pairs, 0, members.len().max(factors.rows) + 64)
-        } else {
-            let longest_loop = (entries + members.len()) / 16 + factors.rows + members.len() / 8 + 64;
-            (
-                2 * entries + members.len() + factor_rows,
-                factor_rows * members.len().next_multiple_of(PANEL),
-                longest_loop,
-            )
+        let branches: usize = groups.clone().map(|group| group.branches.len()).sum();
+        let (pairs, dense, longest_loop) = match self.task {
+            Task::Explicit(_) => {
+                let pairs = factors.rows * factors.design_rank + size * (factors.rows.div_ceil(2) + 1) + 2 * branches;
+                (pairs, 0, (2 * size).max(4 * branches).max(factors.rows))
+            }
+            Task::Factored => {
+                let longest_loop = (entries + size) / 16 + factors.rows + size / 8;
+                (2 * entries + size + factor_rows, factor_rows * size.next_multiple_of(PANEL), longest_loop)
+            }
+            Task::Sums(_) => (size, 0, size),
         };
-        let work: usize = sizes.clone().flat_map(|size| self.work_rows(size, factor_rows)).sum();
-        let results: usize = sizes.clone().map(|size| 1 + 2 * self.steps + self.square_parts(size)).sum();
+        let weights: usize = groups.clone().map(|group| group.size).sum();
+        let work: usize = groups.clone().flat_map(|group| self.work_rows(group, factor_rows)).sum();
+        let results: usize = groups.map(|group| 1 + 2 * self.steps + self.parts(group.size)).sum();
         let row = size_of::<Lanes>();
-        Footprint {
-            buffers: [8 * pairs, row * sizes.sum::<usize>(), row * work, row * results, 4 * dense]
-                .map(|bytes| bytes as u64),
-            longest_loop,
-        }
+        let buffers = [8 * pairs, row * weights, row * work, row * results, 4 * dense];
+        Footprint { buffers: buffers.map(|bytes| bytes as u64), longest_loop: longest_loop + 64 }
     }
 }
 
@@ -92,10 +106,14 @@ pub(super) struct Packed {
 }
 
 impl Packed {
+    pub fn bare_jobs(&self) -> Vec<Job> {
+        self.jobs.iter().map(|&(_, job)| job).collect()
+    }
+
     /// `groups` are in ascending order.
     pub fn new(shape: Shape<'_>, tiles: &[Tile], groups: &[GroupId]) -> Self {
         let (mut packed, factors) = (Self::default(), shape.factors);
-        if shape.is_explicit {
+        if let Task::Explicit(_) = shape.task {
             for (row, weight) in factors.row_weights.iter().flatten().enumerate() {
                 let basis = &factors.directions_of(row)[..factors.design_rank];
                 packed.pairs.extend(basis.iter().map(|entry| [entry.to_bits(), weight.to_bits()]));
@@ -104,10 +122,13 @@ impl Packed {
         for run in groups.chunk_by(|left, right| left.tile == right.tile) {
             let tile = &tiles[run[0].tile];
             let members = &tile.neighbours[..tile.groups[run[run.len() - 1].group].size];
-            let shared = if shape.is_explicit {
-                packed.add_values(factors, members)
-            } else {
-                packed.add_factor(factors, members)
+            let shared = match shape.task {
+                Task::Explicit(_) => packed.add_values(factors, members),
+                Task::Factored => packed.add_factor(factors, members),
+                Task::Sums(scores) => {
+                    let member_spans = append(&mut packed.pairs, members.iter().map(|&feature| [feature, 0]))[0];
+                    Job { member_spans, dense_stride: scores.features as u32, ..Job::default() }
+                }
             };
             for &id in run {
                 packed.add_job(shape, tile, id, shared);
@@ -116,10 +137,18 @@ impl Packed {
         packed
     }
 
-    fn add_job(&mut self, shape: Shape<'_>, tile: &Tile, id: GroupId, shared: Job) {
+    fn add_job(&mut self, shape: Shape<'_>, tile: &Tile, id: GroupId, mut shared: Job) {
         let group = &tile.groups[id.group];
+        if !group.branches.is_empty() {
+            let or_none = |index: Option<u32>| index.unwrap_or(u32::MAX);
+            let pairs = group
+                .branches
+                .iter()
+                .flat_map(|branch| [[or_none(branch.parent), branch.length.to_bits()], [or_none(branch.member), 0]]);
+            (shared.row_spans, shared.rows) = (append(&mut self.pairs, pairs)[0], group.branches.len() as u32);
+        }
         let [basis, components, scratch] =
-            shape.work_rows(group.size, shared.rows as usize).map(|rows| claim(&mut self.work_rows, rows));
+            shape.work_rows(group, shared.rows as usize).map(|rows| claim(&mut self.work_rows, rows));
         let job = Job {
             dimension: shape.dimension(group.size) as u32,
             members: group.size as u32,
@@ -128,7 +157,7 @@ impl Packed {
             components,
             scratch,
             tridiagonal: claim(&mut self.result_rows, 1 + 2 * shape.steps),
-            squares: claim(&mut self.result_rows, shape.square_parts(group.size)),
+            squares: claim(&mut self.result_rows, shape.parts(group.size)),
             ..shared
         };
         self.weights.extend(group.unit_weights());

@@ -8,7 +8,7 @@ pub(super) const SLOTS: usize = 64;
 pub(super) const SLICED_ROWS: usize = 8;
 /// Columns of the Gram matrix in a workgroup of `square_trace.wgsl`.
 pub(super) const PANEL: usize = 64;
-/// Samples along each side of a workgroup of `local_distance.wgsl`.
+/// Samples along each side of a workgroup of `sample_pairs.wgsl`.
 pub(super) const SIDE: usize = 32;
 
 /// See `batch.wgsl`.
@@ -40,7 +40,7 @@ pub(super) struct Stage {
     pub restart_noise: f32,
 }
 
-/// An entry point, in a file that follows `batch.wgsl`.
+/// An entry point, in files that follow `batch.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Shader {
     pub entry: &'static str,
@@ -48,10 +48,10 @@ pub(super) struct Shader {
 }
 
 macro_rules! shaders {
-    ($($name:ident = $file:literal / $entry:literal,)*) => {
+    ($($name:ident = $entry:literal in $($file:literal)&+,)*) => {
         $(pub(super) const $name: Shader = Shader {
             entry: $entry,
-            source: concat!(include_str!("../../../shaders/batch.wgsl"), include_str!(concat!("../../../shaders/", $file))),
+            source: concat!(include_str!("../../../shaders/batch.wgsl"), $(include_str!(concat!("../../../shaders/", $file))),+),
         };)*
         #[cfg(test)]
         const ALL: &[Shader] = &[$($name),*];
@@ -59,18 +59,22 @@ macro_rules! shaders {
 }
 
 shaders! {
-    LOCAL_DISTANCE = "local_distance.wgsl" / "local_distance",
-    FIND_DESIGN_COMPONENTS = "gower.wgsl" / "find_design_components",
-    REMOVE_DESIGN_COMPONENTS = "gower.wgsl" / "remove_design_components",
-    EXPLICIT_PRODUCT = "explicit_product.wgsl" / "explicit_product",
-    DENSIFY = "densify.wgsl" / "densify",
-    SQUARE_TRACE = "square_trace.wgsl" / "square_trace",
-    SPREAD = "factored_product.wgsl" / "spread",
-    GATHER = "factored_product.wgsl" / "gather",
-    SEED = "lanczos.wgsl" / "seed",
-    FIND_COMPONENTS = "lanczos.wgsl" / "find_components",
-    REMOVE_COMPONENTS = "lanczos.wgsl" / "remove_components",
-    NORMALISE = "lanczos.wgsl" / "normalise",
+    LOCAL_DISTANCE = "local_distance" in "sample_pairs.wgsl" & "local_distance.wgsl",
+    BRAY_CURTIS = "bray_curtis" in "sample_pairs.wgsl" & "bray_curtis.wgsl",
+    BRANCH_AMOUNTS = "branch_amounts" in "sample_pairs.wgsl" & "weighted_unifrac.wgsl",
+    WEIGHTED_UNIFRAC = "weighted_unifrac" in "sample_pairs.wgsl" & "weighted_unifrac.wgsl",
+    WEIGHTED_SUMS = "weighted_sums" in "weighted_sums.wgsl",
+    FIND_DESIGN_COMPONENTS = "find_design_components" in "gower.wgsl",
+    REMOVE_DESIGN_COMPONENTS = "remove_design_components" in "gower.wgsl",
+    EXPLICIT_PRODUCT = "explicit_product" in "explicit_product.wgsl",
+    DENSIFY = "densify" in "densify.wgsl",
+    SQUARE_TRACE = "square_trace" in "square_trace.wgsl",
+    SPREAD = "spread" in "factored_product.wgsl",
+    GATHER = "gather" in "factored_product.wgsl",
+    SEED = "seed" in "lanczos.wgsl",
+    FIND_COMPONENTS = "find_components" in "lanczos.wgsl",
+    REMOVE_COMPONENTS = "remove_components" in "lanczos.wgsl",
+    NORMALISE = "normalise" in "lanczos.wgsl",
 }
 
 #[cfg(test)]

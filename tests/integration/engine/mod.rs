@@ -2,6 +2,9 @@
 
 mod adjustment;
 mod command;
+mod designs;
+mod metrics;
+mod permutations;
 mod properties;
 mod random_study;
 mod real_studies;

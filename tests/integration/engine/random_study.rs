@@ -81,20 +81,22 @@ impl RandomStudy {
         Tree::from_newick(&format!("{};", self.newick(self.root, usize::MAX))).unwrap()
     }
 
-    pub fn distances(&self) -> DistanceMatrix {
-        let features = self.counts.len();
-        let from = |start: usize| {
-            let (mut distances, mut stack) = (vec![0.0; self.branches.len()], vec![(start, usize::MAX)]);
-            while let Some((node, from)) = stack.pop() {
-                for &(next, length) in self.branches[node].iter().filter(|branch| branch.0 != from) {
-                    distances[next] = distances[node] + length;
-                    stack.push((next, node));
-                }
+    /// To every feature.
+    pub fn distances_from(&self, start: usize) -> impl Iterator<Item = f64> + use<> {
+        let (mut distances, mut stack) = (vec![0.0; self.branches.len()], vec![(start, usize::MAX)]);
+        while let Some((node, from)) = stack.pop() {
+            for &(next, length) in self.branches[node].iter().filter(|branch| branch.0 != from) {
+                distances[next] = distances[node] + length;
+                stack.push((next, node));
             }
-            distances.into_iter().take(features)
-        };
-        DistanceMatrix::new((0..features).map(|feature| format!("f{feature}")), (0..features).flat_map(from).collect())
-            .unwrap()
+        }
+        distances.into_iter().take(self.counts.len())
+    }
+
+    pub fn distances(&self) -> DistanceMatrix {
+        let features = 0..self.counts.len();
+        let distances = features.clone().flat_map(|feature| self.distances_from(feature)).collect();
+        DistanceMatrix::new(features.map(|feature| format!("f{feature}")), distances).unwrap()
     }
 
     pub fn table(&self) -> FeatureTable {

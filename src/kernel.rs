@@ -1,0 +1,101 @@
+//! One feature's local distances or kernel, for ordination elsewhere.
+
+use std::io;
+
+use crate::{
+    Metric, Result,
+    analysis::Analysis,
+    compute::{Chosen, Compute},
+    decimal::Significant,
+    error::{invalid, quoted, refuse},
+    neighbours::Tile,
+    null::{Projection, Space},
+    permute::LEAST_WEIGHT,
+    results::{as_text, delimited},
+    spectra::{Factors, GroupId, KernelForm},
+};
+
+/// The engines build sixteen matrices at a time, in 64 n² bytes.
+const MOST_SAMPLES: usize = 8_000;
+
+/// Which of a feature's matrices is wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum MatrixKind {
+    /// The local distances A between samples
+    #[default]
+    Distance,
+    /// The Gower-centred kernel, -½ H A² H
+    Gower,
+}
+
+/// A symmetric matrix with a row and a column for each sample.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SampleMatrix {
+    /// The samples, in the table's order.
+    pub sample_ids: Vec<String>,
+    /// The rows, one after another.
+    pub values: Vec<f32>,
+}
+
+impl SampleMatrix {
+    /// Writes it with the ids along both sides, with commas or tabs, as QIIME 2 and scikit-bio read it.
+    pub fn write_table(&self, out: impl io::Write, csv: bool) -> io::Result<()> {
+        let mut writer = delimited(out, csv);
+        writer
+            .write_record(["".into()].into_iter().chain(self.sample_ids.iter().map(|id| as_text(id).into_owned())))?;
+        for (id, row) in self.sample_ids.iter().zip(self.values.chunks(self.sample_ids.len())) {
+            writer.write_field(as_text(id).as_bytes())?;
+            writer.write_record(row.iter().map(|&value| format!("{:.7}", Significant(value.into()))))?;
+        }
+        writer.flush()
+    }
+}
+
+impl Analysis {
+    /// The matrix at the last place of the grid.
+    pub(crate) fn sample_matrix(
+        &self,
+        feature_id: &str,
+        wanted: MatrixKind,
+        compute: &Compute<'_>,
+    ) -> Result<SampleMatrix> {
+        let (study, samples) = (&self.study, self.study.sample_ids.len());
+        let missing = || {
+            invalid!(
+                "{} is not among the features that pass the filters; check its id, or lower --min-prevalence",
+                quoted(feature_id)
+            )
+        };
+        let target = study.feature_ids.iter().position(|id| id == feature_id).ok_or_else(missing)? as u32;
+        if samples > MOST_SAMPLES {
+            refuse!("a matrix can have at most {MOST_SAMPLES} samples, not {samples}; choose some with --where");
+        }
+        let (factors, least_weight) = match self.metric {
+            Metric::Aitchison => (Factors::new(&Projection::new(&study.abundances, &Space::centring(samples))), 1e-12),
+            _ => (Factors::of_proportions(study), LEAST_WEIGHT),
+        };
+        let kind = self.kinds().pop().filter(|kind| kind.proximity.order().contains(&target));
+        let mut tiles =
+            [kind.map_or_else(|| Tile::alone(&[target]), |kind| Tile::down_to(least_weight, &kind, &[target]))];
+        if self.metric == Metric::WeightedUnifrac {
+            tiles[0].add_branches(self.unifrac_tree.as_ref());
+        }
+
+        let form = KernelForm { metric: self.metric, is_centred: wanted == MatrixKind::Gower };
+        let build = |chosen: Chosen<'_>| {
+            let mut values = Vec::new();
+            chosen.engine().kernels(&tiles, &GroupId::all(&tiles), form, &mut |_, entries| {
+                // Rounding may leave the two halves unequal, which readers of such matrices refuse.
+                let entry = |index: usize| entries[index.min(index % samples * samples + index / samples)].0[0];
+                values = (0..entries.len())
+                    .map(entry)
+                    .map(|entry| if form.is_centred { entry } else { entry.sqrt() })
+                    .collect();
+                Ok(())
+            })?;
+            Ok(values)
+        };
+        Ok(SampleMatrix { sample_ids: study.sample_ids.clone(), values: compute.run(&factors, |_| 0.0, build)? })
+    }
+}

@@ -1,0 +1,84 @@
+//! Many outcomes, and neighbours by co-abundance.
+
+use phylopost::{Device, Model, Neighbours, Options, Post};
+use rand::RngExt;
+
+use super::{
+    assert_same_p_values,
+    random_study::{RandomStudy, model, options},
+};
+use crate::support::has_adapter;
+
+#[test]
+fn each_of_many_outcomes_equals_its_own_run() {
+    let mut study = RandomStudy::new(0, 40, 60);
+    let (table, tree, mut metadata) = (study.table(), study.tree(), study.metadata());
+    let names: Vec<String> = (0..24).map(|index| format!("y{index}")).collect();
+    for (index, name) in names.iter().enumerate() {
+        let value = |sample: usize| match index {
+            3 => f64::from(sample % 2 == 0),
+            5 if sample < 4 => f64::NAN,
+            _ => study.rng.random::<f64>().powi(index as i32 % 4 + 1) + 0.01 * study.counts[index][sample].sqrt(),
+        };
+        metadata = metadata.with_numbers(name, (0..40).map(value)).unwrap();
+    }
+    let post = |name: &str| Post::new(&table, &metadata, Model::new(name).covariates("x")).tree(&tree);
+    let together = post(&names[0]).more_outcomes(&names[1..]).options(options()).run().unwrap();
+    for (name, found) in names.iter().zip(together.outcomes()) {
+        assert_eq!(found.name(), name);
+        let alone = post(name).options(Options { exact: true, ..options() }).run().unwrap();
+        assert_same_p_values(found, &alone.outcomes()[0], 1e-3, name);
+    }
+}
+
+/// Features 10 to 14 rise and fall together, wherever they are in the tree, and the outcome follows their sum.
+fn study_with_a_guild() -> RandomStudy {
+    let mut study = RandomStudy::new(0, 150, 60);
+    for sample in 0..150 {
+        let (shared, own): (f64, [f64; 5]) = (study.rng.random(), study.rng.random());
+        (0..5)
+            .for_each(|index| study.counts[10 + index][sample] = (1.0 + 4.0 * shared + 2.0 * own[index]).exp().round());
+        study.outcome[sample] = own[1..].iter().sum::<f64>() - 2.0 * own[0] + 0.5 * shared;
+    }
+    study
+}
+
+#[test]
+fn coabundant_features_borrow_from_each_other_without_a_tree() {
+    let study = study_with_a_guild();
+    let options = Options { neighbours: Neighbours::Coabundance, c: None, ..options() };
+    let run = |options| Post::new(&study.table(), &study.metadata(), model()).options(options).run().unwrap();
+    let exact = run(Options { exact: true, ..options.clone() });
+    let test = exact.outcomes()[0].row("f12").unwrap().test.unwrap();
+    assert!(test.p_value < test.single_p_value && test.best_neighbours == Some(Neighbours::Coabundance));
+    assert!(test.drivers.iter().all(|driver| ["f10", "f11", "f12", "f13", "f14"].contains(&driver.feature_id)));
+    for device in [Device::Cpu].into_iter().chain(has_adapter().then_some(Device::Gpu)) {
+        assert_same_p_values(
+            &run(Options { device, ..options.clone() }).outcomes()[0],
+            &exact.outcomes()[0],
+            1e-3,
+            "co-abundance",
+        );
+    }
+}
+
+#[test]
+fn both_kinds_are_one_cauchy_combination_that_names_the_better() {
+    let study = study_with_a_guild();
+    let [tree, coabundance, both] = [Neighbours::Tree, Neighbours::Coabundance, Neighbours::Both].map(|neighbours| {
+        study.run(&Options { neighbours, exact: true, coabundance_c: Some(vec![0.2, 0.4]), ..options() })
+    });
+    let mut winners = Vec::new();
+    for row in both.rows() {
+        let [tree, coabundance] =
+            [&tree, &coabundance].map(|results| results.outcomes()[0].row(row.feature_id).unwrap().test.unwrap());
+        let (test, parts) = (row.test.unwrap(), [&tree.p_by_c[..], &coabundance.p_by_c[1..]].concat());
+        assert_eq!(test.p_by_c, parts);
+        let mean = parts.iter().map(|p| (std::f64::consts::PI * p.value().min(0.99)).tan().recip()).sum::<f64>() / 6.0;
+        assert!((test.p_value.value() * std::f64::consts::PI / 1_f64.atan2(mean) - 1.0).abs() < 1e-6);
+        let winner = if test.best_neighbours == Some(Neighbours::Coabundance) { coabundance } else { tree };
+        assert_eq!((test.best_c, test.own_share), (winner.best_c, winner.own_share));
+        winners.push(test.best_neighbours);
+    }
+    assert!(winners.contains(&Some(Neighbours::Tree)) && winners.contains(&Some(Neighbours::Coabundance)));
+}
