@@ -82,8 +82,8 @@ pub struct Options {
     #[arg(long, help_heading = "Permutations", value_name = "N")]
     pub family_wise_permutations: Option<u32>,
 
-    /// The seed of everything that is drawn at random
-    #[arg(long, help_heading = "Permutations", value_name = "N", default_value_t = Self::default().seed)]
+    /// The same seed draws the same permutations and made-up outcomes
+    #[arg(long, help_heading = "Computing", value_name = "N", default_value_t = Self::default().seed)]
     pub seed: u64,
 
     /// Decompose every kernel in full; slow, and for checking

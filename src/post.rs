@@ -138,7 +138,8 @@ impl<'a> Post<'a> {
     }
 
     pub(crate) fn cohort(&self, inputs: &Inputs<'_>, model: &Model) -> Result<Cohort> {
-        let mut cohort = cohort::assemble(inputs.table.sample_ids(), &inputs.depths, self.metadata, model, self.min_depth(inputs))?;
+        let mut cohort =
+            cohort::assemble(inputs.table.sample_ids(), &inputs.depths, self.metadata, model, self.min_depth(inputs))?;
         inputs.match_depths(&mut cohort, &self.options);
         Ok(cohort)
     }

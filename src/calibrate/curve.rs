@@ -16,8 +16,8 @@ pub(super) struct Curve {
 impl Curve {
     /// `mean` is the mean eigenvalue. Knots are set outwards from it, at steps that grow with the log odds.
     pub fn new(spectrum: &Spectrum, mean: f64) -> Self {
-        let mut curve = Self { largest: spectrum.largest(), knots: Vec::new() };
-        let knot = |place: f64| [place, spectrum.tail(spectrum.largest() / (1.0 + (-place).exp())).tails.ln_odds()];
+        let mut curve = Self { largest: spectrum.range()[2], knots: Vec::new() };
+        let knot = |place: f64| [place, spectrum.tail(spectrum.range()[2] / (1.0 + (-place).exp())).tails.ln_odds()];
         let centre = knot(curve.place(mean));
         let side = |mut step: f64| {
             let mut knots = vec![centre];

@@ -146,19 +146,20 @@ impl Calibration<'_> {
 
     /// Fills the `tally`, unless the shortcut does not apply or fails its audit.
     fn try_shortcut(&self, tally: &mut Tally<'_>, monitor: &Monitor<'_>) -> Result<Option<ShortcutAccount>> {
-        let Some(proximity) = self.analysis.proximity.as_deref().filter(|_| self.analysis.grid.len() > 1) else {
+        let kinds = self.analysis.kinds();
+        let ([kind], None) = (&kinds[..], self.analysis.permutations) else {
             return Ok(None);
         };
         let count = tally.shares.len();
         // An outcome of its own lends the spectra, so that no replicate is favoured.
         let lender = self.null_replicate(usize::MAX)?;
         let thinned = lender.analysis.as_ref().filter(|_| self.nulls.case_depth.is_some()).map(|own| &own.study);
-        let shortcuts = lender.fits.iter().map(|fit| Shortcut::new(&self.analysis, proximity, &fit.space, thinned));
+        let shortcuts = lender.fits.iter().map(|fit| Shortcut::new(&self.analysis, kind, &fit.space, thinned));
         let shortcuts = shortcuts.collect::<Result<Vec<_>>>()?;
 
         let mut account = ShortcutAccount::default();
         for (index, mut ln_p) in self.screen(&shortcuts, 0..AUDITED_REPLICATES, monitor)?.into_iter().enumerate() {
-            account.note(self.retest(index, &audited(proximity.order(), ln_p.len(), index), &mut ln_p)?);
+            account.note(self.retest(index, &audited(kind.proximity.order(), ln_p.len(), index), &mut ln_p)?);
         }
         account.margin = LEAST_MARGIN + 2.0 * account.largest_error;
         account.used = account.margin <= LARGEST_MARGIN;

@@ -49,15 +49,11 @@ pub struct Nulls {
     /// Draw outcomes with subject effects, but test the samples as if they were independent
     #[arg(long, help_heading = "Null outcomes")]
     pub ignore_subjects: bool,
-
-    /// The same seed gives the same outcomes
-    #[arg(long, help_heading = "Null outcomes", value_name = "N", default_value_t = Self::default().seed)]
-    pub seed: u64,
 }
 
 impl Default for Nulls {
     fn default() -> Self {
-        Self { case_depth: None, subject_correlation: 0.5, ignore_subjects: false, seed: 1 }
+        Self { case_depth: None, subject_correlation: 0.5, ignore_subjects: false }
     }
 }
 
@@ -150,7 +146,7 @@ impl<'a> Calibration<'a> {
     }
 
     fn random(&self, stream: usize) -> Random {
-        random(self.nulls.seed, stream as u64)
+        random(self.post.options.seed, stream as u64)
     }
 
     /// Reports the progress in replicates.

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Accuracy, AccuracyTally, Calibration, MOST_REPLICATES, Replicate, nulls::exposure, places};
 use crate::{
-    Result, Scenario, Status,
+    Metric, Neighbours, Result, Scenario, Status,
     analysis::{Analysis, Tested},
     decimal::Significant,
     error::{quoted, refuse},
@@ -125,11 +125,20 @@ impl Calibration<'_> {
         let options = &self.post.options;
         options.on_threads(|| {
             let (sites, mut grid) = (self.sites(check)?, self.analysis.grid.clone());
-            if options.c.is_none() {
+            if !self.is_swept() {
+                grid = vec![0.0, grid[grid.len() - 1]];
+            } else if options.c.is_none() && options.coabundance_c.is_none() {
                 let (steps, widest) = (&self.analysis.grid[1..], grid[grid.len() - 1]);
                 grid.extend(steps.iter().map(|c| ((widest + c) * 1e12).round() / 1e12));
             }
-            let shared = Analysis { grid: grid.clone(), ..self.post.analysis(&self.inputs, &self.cohort)? };
+            let widen = |analysis: &mut Analysis| {
+                if self.is_swept() {
+                    analysis.grid.clone_from(&grid);
+                    analysis.coabundance_places = if analysis.coabundance.is_some() { grid.len() - 1 } else { 0 };
+                }
+            };
+            let mut shared = self.post.analysis(&self.inputs, &self.cohort)?;
+            widen(&mut shared);
             let count = check.scenarios.len() * check.planted;
             let draw = |index: usize| {
                 let scenario = check.scenarios[index / check.planted];
@@ -140,7 +149,7 @@ impl Calibration<'_> {
                 let effect = |(feature, sign)| (feature, check.effect * (sign + EFFECT_SPREAD * normal(&mut random)));
                 let causal: Causal = signs.into_iter().map(effect).collect();
                 let mut replicate = self.plant(&causal, check.planting, &mut random)?;
-                replicate.analysis.iter_mut().for_each(|own| own.grid.clone_from(&grid));
+                replicate.analysis.iter_mut().for_each(widen);
                 Ok(((index / check.planted, causal), replicate))
             };
             let mut tallies =
@@ -158,6 +167,11 @@ impl Calibration<'_> {
             }
             Ok(PowerCurves { replicates: check.planted, suggested_c_max: suggestion(&grid, &points), points })
         })
+    }
+
+    /// Whether each c_max has its own p-value. With two kinds of neighbour or a permuted metric, only the whole grid has.
+    fn is_swept(&self) -> bool {
+        self.post.options.neighbours != Neighbours::Both && self.post.options.metric == Metric::Aitchison
     }
 
     fn sites(&self, check: &PowerCheck) -> Result<Sites> {
@@ -218,7 +232,11 @@ impl Calibration<'_> {
             let p_value = |feature: usize| {
                 let by_c = tested.by_c[feature * analysis.grid.len()..][..=last].iter().copied();
                 let is_tested = tested.evidence[feature].status != Status::NoVariation;
-                is_tested.then(|| cauchy_combination(by_c, analysis.safeguards && last > 0).p_value())
+                let tails = || match last == 0 || self.is_swept() {
+                    true => cauchy_combination(by_c, analysis.safeguards && last > 0),
+                    false => tested.evidence[feature].combined,
+                };
+                is_tested.then(|| tails().p_value())
             };
             tally.add(own.iter().map(|feature| feature.and_then(p_value)).zip(is_causal.iter().copied()));
         }

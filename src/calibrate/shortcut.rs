@@ -10,7 +10,7 @@ use super::{curve::Curve, places};
 use crate::{
     Result, Route,
     analysis::Analysis,
-    neighbours::{Proximity, Tile},
+    neighbours::{Kind, Tile},
     null::{NullFit, Projection, Space},
     simd::{LANES, Lanes, add_product},
     spectra::{CpuEngine, Engine, Factors, GroupId, Reduction},
@@ -26,7 +26,7 @@ const LOST_FEATURE_SCALE: f64 = 0.3;
 /// The spectra of one response's kernels.
 pub(super) struct Shortcut<'a> {
     analysis: &'a Analysis,
-    proximity: &'a dyn Proximity,
+    kind: &'a Kind<'a>,
     space: &'a Space,
     is_thinned: bool,
     projection: Projection,
@@ -74,17 +74,12 @@ pub(super) struct Scores {
 
 impl<'a> Shortcut<'a> {
     /// `lender` is the study that goes with the `space`, if it is a thinned one.
-    pub fn new(
-        analysis: &'a Analysis,
-        proximity: &'a dyn Proximity,
-        space: &'a Space,
-        lender: Option<&Study>,
-    ) -> Result<Self> {
+    pub fn new(analysis: &'a Analysis, kind: &'a Kind<'a>, space: &'a Space, lender: Option<&Study>) -> Result<Self> {
         let thinned = lender.map(|lender| with_all_features(lender, &analysis.study));
         let projection = Projection::new(thinned.as_ref().unwrap_or(&analysis.study.abundances), space);
-        let targets = proximity.order().iter().copied().filter(|&target| projection.varies(target as usize)).collect();
+        let targets = kind.targets(|feature| projection.varies(feature));
         let is_thinned = lender.is_some();
-        let mut shortcut = Self { analysis, proximity, space, is_thinned, projection, targets, shapes: Vec::new() };
+        let mut shortcut = Self { analysis, kind, space, is_thinned, projection, targets, shapes: Vec::new() };
         let (factors, df) = (Factors::new(&shortcut.projection), space.residual_df());
         let norms: Vec<Lanes> =
             shortcut.projection.square_norms.iter().map(|&norm| Lanes([norm as f32; LANES])).collect();
@@ -116,8 +111,7 @@ impl<'a> Shortcut<'a> {
     }
 
     fn tiles(&self) -> impl IndexedParallelIterator<Item = Tile> {
-        let (bandwidths, total) = (self.analysis.bandwidths(), self.projection.square_norms.iter().sum());
-        let tile = move |targets| Tile::new(self.proximity, &bandwidths, targets, &self.projection, total);
+        let tile = self.kind.tile_maker(&self.projection);
         self.targets.par_chunks(LANES).with_max_len(1).map(tile)
     }
 
