@@ -1,11 +1,13 @@
 //! What a run found.
 
+mod columns;
 mod row;
 mod summary;
 mod table;
 
 use std::sync::Arc;
 
+pub(crate) use columns::Cells;
 pub use row::{Driver, Row, Status, Test};
 pub use summary::{NeighbourhoodSize, OutcomeSummary, Summary};
 pub use table::TableFormat;
