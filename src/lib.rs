@@ -55,6 +55,8 @@ mod options;
 mod permute;
 mod plot;
 mod post;
+#[cfg(feature = "python")]
+mod python;
 mod report;
 mod results;
 mod screen;

@@ -7,7 +7,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub(super) struct StudyArguments {
+pub(crate) struct StudyArguments {
     /// Counts or proportions of each feature in each sample
     #[arg(long, help_heading = "Inputs", value_name = "FILE")]
     table: PathBuf,
@@ -29,7 +29,7 @@ pub(super) struct StudyArguments {
     taxonomy: Option<PathBuf>,
 
     #[command(flatten)]
-    table_options: TableOptions,
+    pub table_options: TableOptions,
 
     /// The metadata column to test, or several joined by commas
     #[arg(long, help_heading = "Model", value_name = "COLUMN", required_unless_present = "outcomes")]
@@ -69,13 +69,23 @@ fn condition(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// A study's files in memory.
-pub(super) struct StudyFiles {
+pub(crate) struct StudyFiles {
     pub table: FeatureTable,
     pub tree: Option<Tree>,
-    distances: Option<DistanceMatrix>,
+    pub distances: Option<DistanceMatrix>,
     metadata: Metadata,
-    taxonomy: Option<Taxonomy>,
+    pub taxonomy: Option<Taxonomy>,
     outcomes: Vec<String>,
+    /// The choices made in reading the table.
+    pub notes: Vec<String>,
+}
+
+/// What the caller already has, to be used in place of the file that the arguments name.
+#[derive(Default)]
+pub(crate) struct InMemory {
+    pub table: Option<(FeatureTable, Vec<String>)>,
+    pub metadata: Option<Metadata>,
+    pub outcomes: Option<Metadata>,
 }
 
 impl StudyArguments {
@@ -84,19 +94,30 @@ impl StudyArguments {
         [&self.table].into_iter().chain(optional.into_iter().flatten()).map(PathBuf::as_path)
     }
 
-    /// Checks what can be checked without the files, and sets the number of threads for the whole process.
-    pub fn start(&self) -> anyhow::Result<()> {
+    /// Checks what can be checked without the files.
+    pub fn check(&self) -> Result<()> {
         self.options.check()?;
-        self.model("").check()?;
+        self.model("").check()
+    }
+
+    /// Checks the arguments, and sets the number of threads for the whole process.
+    pub fn start(&self) -> anyhow::Result<()> {
+        self.check()?;
         // This fails only where the program that embeds the command has already started the threads.
         let _ = rayon::ThreadPoolBuilder::new().num_threads(self.options.threads.unwrap_or(0)).build_global();
         Ok(())
     }
 
-    /// Reads the files side by side, while the GPU opens if it is sure to be used.
+    /// Reads the files, and tells the user of any choice made.
     pub fn read(&self) -> Result<StudyFiles> {
+        self.read_beside(InMemory::default()).inspect(|files| files.notes.iter().for_each(super::tell))
+    }
+
+    /// Reads the remaining files side by side, while the GPU opens if it is sure to be used.
+    pub fn read_beside(&self, InMemory { table, metadata, outcomes }: InMemory) -> Result<StudyFiles> {
+        let read_table = || table.map_or_else(|| crate::io::read_table(&self.table, &self.table_options), Ok);
         let read_others = || {
-            let (metadata, outcomes) = self.read_metadata()?;
+            let (metadata, outcomes) = self.read_metadata(metadata, outcomes)?;
             let tree = self.tree.as_ref().map(Tree::read).transpose()?;
             let distances = self.distances.as_ref().map(DistanceMatrix::read).transpose()?;
             Ok::<_, Error>((
@@ -110,12 +131,11 @@ impl StudyArguments {
         let (table, others) = std::thread::scope(|scope| {
             // The run reports a failure, when it asks for the device again.
             scope.spawn(|| drop(self.options.device.prepare()));
-            rayon::join(|| crate::io::read_table(&self.table, &self.table_options), read_others)
+            rayon::join(read_table, read_others)
         });
         let ((table, notes), (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);
-        notes.iter().for_each(super::tell);
         let metadata = metadata.map_or_else(|| Metadata::new(table.sample_ids()), Ok)?;
-        Ok(StudyFiles { table, tree, distances, metadata, taxonomy, outcomes })
+        Ok(StudyFiles { table, tree, distances, metadata, taxonomy, outcomes, notes })
     }
 
     /// The same where metadata and outcome are optional. Without metadata, the axis that has this feature is the features'.
@@ -133,11 +153,15 @@ impl StudyArguments {
     }
 
     /// The metadata with any table of outcomes joined to it, and the outcomes' names.
-    fn read_metadata(&self) -> Result<(Option<Metadata>, Vec<String>)> {
+    fn read_metadata(
+        &self,
+        metadata: Option<Metadata>,
+        outcomes: Option<Metadata>,
+    ) -> Result<(Option<Metadata>, Vec<String>)> {
         let Some(path) = &self.metadata else { return Ok((None, Vec::new())) };
-        let metadata = Metadata::read(path)?;
+        let metadata = metadata.map_or_else(|| Metadata::read(path), Ok)?;
         if let Some(path) = &self.outcomes {
-            let outcomes = Metadata::read(path)?;
+            let outcomes = outcomes.map_or_else(|| Metadata::read(path), Ok)?;
             let names = outcomes.column_names().into_iter().map(str::to_owned).collect();
             return Ok((Some(metadata.join(&outcomes).map_err(|error| error.in_file(path))?), names));
         }

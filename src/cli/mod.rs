@@ -1,8 +1,9 @@
 //! The command line: a module for each subcommand.
 
 mod calibrate;
+mod completions;
 mod devices;
-mod inputs;
+pub(crate) mod inputs;
 mod inspect;
 mod kernel;
 mod output;
@@ -41,6 +42,16 @@ enum Command {
     Inspect(inspect::Arguments),
     /// List the CPU and the GPUs that a run can use
     Devices,
+    /// Print a script that completes the commands and options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages
+    Man {
+        /// Where to put them, such as ~/.local/share/man/man1; it is made if need be
+        folder: std::path::PathBuf,
+    },
 }
 
 /// Runs the command and returns its exit status: 0, 2 for a wrong call, or 1 for anything else.
@@ -69,12 +80,18 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Devices => devices::run(),
+        Command::Completions { shell } => completions::print_script(shell),
+        Command::Man { folder } => completions::write_man_pages(&folder),
     }
 }
 
-/// Writes to standard error, where control characters from users' files could otherwise steer the terminal.
+/// Writes a line to standard error.
 fn tell(message: impl std::fmt::Display) {
-    let text = message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{fffd}");
     // There is nowhere left to report a failure.
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = writeln!(io::stderr(), "{}", printable(message));
+}
+
+/// Replaces the control characters from users' files, which could otherwise steer a terminal.
+pub(crate) fn printable(message: impl std::fmt::Display) -> String {
+    message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }

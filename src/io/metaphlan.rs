@@ -43,7 +43,7 @@ pub(super) fn one_rank(read: ReadTable, wanted: Option<&str>) -> Result<ReadTabl
 }
 
 /// Whether some row is the parent of another, as `k__Bacteria` is of `k__Bacteria|p__Firmicutes`.
-fn lists_clades_within_clades(ids: &[String]) -> bool {
+pub(super) fn lists_clades_within_clades(ids: &[String]) -> bool {
     let clades = ids.iter().map(String::as_str).filter(|id| rank_of(id).is_some());
     let listed: std::collections::HashSet<&str> = clades.collect();
     listed.iter().filter_map(|clade| clade.rsplit_once('|')).any(|(parent, _)| listed.contains(parent))

@@ -63,6 +63,11 @@ impl Taxonomy {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         source::read_file(path.as_ref(), |content| taxonomy::read(content.into_sheet("a taxonomy")?))
     }
+
+    /// Reads the bytes of a file in any form that [`Self::read`] takes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        source::read_bytes(bytes, |content| taxonomy::read(content.into_sheet("a taxonomy")?))
+    }
 }
 
 impl DistanceMatrix {
@@ -97,6 +102,18 @@ impl Tree {
 /// A table, with a sentence on each rank or label that was chosen in reading it.
 pub(crate) fn read_table(path: &Path, options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
     source::read_file(path, |content| table::read(content, options).map(|read| (read.table, read.notes)))
+}
+
+/// As [`read_table`], for the bytes of a file.
+#[cfg(feature = "python")]
+pub(crate) fn table_from_bytes(bytes: &[u8], options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
+    source::read_bytes(bytes, |content| table::read(content, options).map(|read| (read.table, read.notes)))
+}
+
+/// As [`read_table`], for a table that is already in memory.
+#[cfg(feature = "python")]
+pub(crate) fn vetted_table(table: FeatureTable, options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
+    table::vetted(table, options).map(|read| (read.table, read.notes))
 }
 
 fn read_tree(content: Content<'_>) -> Result<Tree> {

@@ -38,7 +38,14 @@ pub(super) fn read(content: Content<'_>, options: &TableOptions) -> Result<ReadT
         Content::Json(text) => biom_json::parse(&hold(text)?)?,
         other => return read_sheet(other.into_sheet("a feature table")?, options),
     };
+    vetted(table, options)
+}
+
+/// Gives a table that came as a matrix the treatment of one read from text.
+pub(super) fn vetted(table: FeatureTable, options: &TableOptions) -> Result<ReadTable> {
     refuse_label(options)?;
+    refuse_totals(&table)?;
+    let table = if metaphlan::lists_clades_within_clades(table.sample_ids()) { table.transposed() } else { table };
     metaphlan::one_rank(ReadTable { table, notes: Vec::new() }, options.rank.as_deref())
 }
 
