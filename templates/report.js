@@ -2,6 +2,7 @@
 
 const ROWS_ON_A_PAGE = 20;
 const data = JSON.parse(document.getElementById("data").textContent);
+const columnNames = data.columns.split(" ");
 const dialog = document.querySelector("dialog");
 const tooltip = document.getElementById("tooltip");
 
@@ -12,12 +13,11 @@ function element(tag, properties, ...children) {
 }
 
 /** Unpacks a row. Its numbers stay text, since a p-value may be too small for a double. */
-function readRow(cells, rank) {
+function readRow(words, rank) {
   const row = { rank };
-  data.columns.forEach((name, place) => (row[name] = cells[place]));
-  row.numbers.split(" ").forEach((word, place) => (row[data.numbers[place]] = word));
+  words.split(" ").forEach((word, place) => (row[columnNames[place]] = word));
   row.taxon = data.taxa[row.lineage];
-  for (const name of ["id", "lineage", "group"]) row[name] = data.texts[row[name]];
+  for (const name of ["id", "lineage", "group", "driver"]) row[name] = data.texts[row[name]];
   row.clade = Number(row.clade);
   row.isOwn = row.isOwn === "1";
   row.direction = Number(row.effect) > 0 ? "higher" : "lower";
@@ -29,6 +29,8 @@ function log10(text) {
   return Math.log10(mantissa) + Number(exponent);
 }
 
+const compareNumbers = (left, right) => (left > right) - (left < right);
+const compareTexts = new Intl.Collator("en", { numeric: true }).compare;
 const shortId = (id) => (/^[\da-fA-FGT]{32,}$/.test(id) ? `${id.slice(0, 8)}…` : id);
 const signed = (text) => text.replace(/^-/, "−");
 const count = (number) => number.toLocaleString("en");
@@ -55,7 +57,7 @@ function columnsOf(rows, borrows) {
     rows.some((row) => row.group) && text("Group", "group"),
     number("Effect", (row) => signed(row.effect), (row) => Number(row.effect)),
     borrows && number("Best c", (row) => row.bestC, (row) => Number(row.bestC)),
-    borrows && number("Own share", (row) => `${row.ownShare}%`, (row) => Number(row.ownShare)),
+    borrows && number("Own share", (row) => (row.ownShare === "0" ? "<1%" : `${row.ownShare}%`), (row) => Number(row.ownShare)),
     number("Prevalence", (row) => `${row.prevalence}%`, (row) => Number(row.prevalence)),
   ].filter(Boolean);
 }
@@ -87,9 +89,7 @@ class FeatureTable {
     for (const other of this.columns) other.header.ariaSort = null;
     column.header.ariaSort = sign > 0 ? "ascending" : "descending";
     const keys = this.rows.map(column.key);
-    const compare = column.isNumber || typeof keys[0] === "number"
-      ? (left, right) => (left > right) - (left < right)
-      : new Intl.Collator("en", { numeric: true }).compare;
+    const compare = typeof keys[0] === "number" ? compareNumbers : compareTexts;
     this.sorted = [...this.rows].sort((left, right) => sign * compare(keys[left.rank], keys[right.rank]));
     this.filter();
   }
@@ -129,20 +129,22 @@ class FeatureTable {
 /** What a row's test says, in words. */
 function verdict(row, article) {
   const strong = (text) => element("strong", {}, text);
-  const test = `(p = ${row.p}, q = ${row.q})`;
+  // A true minus sign, unlike a hyphen, keeps a number on one line.
+  const [p, q, singleP, singleQ] = [row.p, row.q, row.singleP, row.singleQ].map((text) => text.replace("-", "−"));
+  const test = `(p = ${p}, q = ${q})`;
   const contrast = row.group ? `in ${row.group}` : article.dataset.contrast;
-  const effect = `${row.direction} ${contrast} (log₂ fold change ${signed(row.effect)})`;
-  const alone = "borrows" in article.dataset ? ` Tested alone, it has p = ${row.singleP} and q = ${row.singleQ}.` : "";
+  const effect = `${row.direction} ${contrast} (effect ${signed(row.effect)})`;
+  const alone = "borrows" in article.dataset ? ` Tested alone, it has p = ${singleP} and q = ${singleQ}.` : "";
   if (!row.clade) return [strong("Not a hit"), ` ${test}.${alone}`];
   if (!alone) return [strong("A hit"), ` ${test}. It is ${effect}.`];
 
   const share = row.ownShare === "0" ? "under 1" : row.ownShare;
-  const clade = ` It is in clade ${row.clade}.`;
+  const clade = ` It is in clade\u00a0${row.clade}.`;
   if (row.isOwn) {
     const source = row.bestC === "0" ? "It borrows nothing" : `It gives ${share}% of the statistic`;
     return [strong("A hit by itself"), ` ${test}. ${source}, and is ${effect}.${alone}${clade}`];
   }
-  const driver = row.driver ? `, and the largest neighbour, ${shortId(data.texts[row.driver[0]])}, gives ${row.driver[1]}%` : "";
+  const driver = row.driver ? `, and the largest neighbour, ${shortId(row.driver)}, gives ${row.driverShare}%` : "";
   return [
     strong("A hit through its neighbours"),
     ` ${test}. It gives ${share}% of the statistic${driver}.${alone} This does not show that the feature itself is associated.${clade}`,
@@ -183,7 +185,7 @@ function start(article, index) {
   for (const choice of choices) {
     const row = rows[choice.dataset.choice];
     if (row.clade) choice.prepend(triangle(row), " ");
-    choice.title = row.taxon;
+    choice.title = `${row.id}\n${row.lineage}`;
     choice.onclick = () => {
       markCurrent(choices, choice);
       explain(row, article, article.querySelector(".explanation"));

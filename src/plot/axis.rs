@@ -47,7 +47,7 @@ impl Axis {
         let mut ticks = vec![tick(0.0, 6)];
         let round = (0..9).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)));
         for value in round.take_while(|&value| value <= high) {
-            if value.sqrt() - ticks[ticks.len() - 1].0.sqrt() > 0.08 * high.sqrt() {
+            if value.sqrt() - ticks[ticks.len() - 1].0.sqrt() > 0.07 * high.sqrt() {
                 ticks.push(tick(value, 6));
             }
         }

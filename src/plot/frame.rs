@@ -1,6 +1,6 @@
 //! The part of a figure that data are drawn in, with its axes and legend.
 
-use super::{Axis, Colour, Font, GREY, INK, Mark, Paint, Path, Point, Svg};
+use super::{Axis, Colour, Font, INK, MUTED, Mark, Paint, Path, Point, Svg};
 
 const TICK: f64 = 4.0;
 const LEGEND_ROW: f64 = 18.0;
@@ -30,13 +30,7 @@ impl Frame {
 
     /// A dashed line across the frame at this value of y.
     pub fn level(&self, svg: &mut Svg, y: f64) {
-        svg.line(self.at((self.x.low, y)), self.at((self.x.high, y)), Paint::Dashed(super::MUTED));
-    }
-
-    /// The line y = x.
-    pub fn diagonal(&self, svg: &mut Svg) {
-        let end = self.x.high.min(self.y.high);
-        svg.line(self.at((0.0, 0.0)), self.at((end, end)), Paint::Line(GREY, 1.0));
+        svg.line(self.at((self.x.low, y)), self.at((self.x.high, y)), Paint::Dashed(MUTED));
     }
 
     pub fn draw_axes(&self, svg: &mut Svg) {

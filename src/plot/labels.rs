@@ -9,7 +9,7 @@ const HALF_HEIGHT: f64 = 7.5;
 const GAPS: [f64; 5] = [7.0, 16.0, 28.0, 44.0, 64.0];
 const DIRECTIONS: u32 = 12;
 /// Hiding a point is as bad as so many pixels of distance.
-const COST_OF_HIDING: f64 = 30.0;
+const COST_OF_HIDING: f64 = 45.0;
 /// A label is left out where its best place costs more.
 const MOST_COST: f64 = 100.0;
 

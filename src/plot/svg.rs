@@ -89,7 +89,7 @@ impl Mark {
 
     /// Tells for each point in turn whether it would show, or an earlier one all but covers it.
     fn thinning(self) -> impl FnMut(Point) -> bool {
-        let (mut taken, cell) = (HashSet::with_hasher(foldhash::fast::FixedState::default()), 0.6 * self.radius);
+        let (mut taken, cell) = (HashSet::with_hasher(foldhash::fast::FixedState::default()), 0.75 * self.radius);
         move |(x, y)| (x + y).is_finite() && taken.insert(((x / cell) as i32, (y / cell) as i32))
     }
 }

@@ -23,9 +23,8 @@ pub(super) fn draw(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Poin
         .row(entry.feature)
         .iter()
         .for_each(|(sample, value)| percents[sample] = 100.0 * value / study.depths[sample]);
-    let (scale, outcome) = (LogScale::new(&percents), view.summary.samples.outcome.as_str());
-    let mark = Mark { shape: Shape::Dot, colour: "#8d98a3", radius: if percents.len() > 300 { 1.4 } else { 2.4 } };
-    let panel = Panel { percents, scale, mark, outcome, from, to };
+    let (scale, outcome) = (LogScale::new(percents.iter().copied()), view.summary.samples.outcome.as_str());
+    let panel = Panel { percents, scale, outcome, from, to };
     match &view.results.cohort.outcome {
         Outcome::Continuous(values) => panel.draw_trend(svg, values),
         Outcome::Binary { is_case, case, control, .. } => {
@@ -46,8 +45,8 @@ struct LogScale {
 }
 
 impl LogScale {
-    fn new(percents: &[f64]) -> Self {
-        let logs = || percents.iter().filter(|&&percent| percent > 0.0).map(|percent| percent.log10());
+    fn new(percents: impl Iterator<Item = f64> + Clone) -> Self {
+        let logs = || percents.clone().filter(|&percent| percent > 0.0).map(f64::log10);
         let low = logs().fold(1.0, f64::min).floor().max(-20.0);
         Self { low, high: logs().fold(low + 1.0, f64::max).ceil() }
     }
@@ -81,7 +80,6 @@ fn jitter(sample: usize, stride: f64) -> f64 {
 struct Panel<'a> {
     percents: Vec<f64>,
     scale: LogScale,
-    mark: Mark,
     outcome: &'a str,
     from: Point,
     to: Point,
@@ -92,14 +90,15 @@ impl Panel<'_> {
         frame.draw_axes(svg);
         let point =
             |(sample, &percent): (usize, &f64)| frame.at((x(sample), self.scale.scattered_height(percent, sample)));
-        svg.marks(self.mark, self.percents.iter().enumerate().map(point));
+        for is_present in [false, true] {
+            let samples = self.percents.iter().enumerate().filter(|&(_, &percent)| (percent > 0.0) == is_present);
+            let radius = if samples.clone().count() > 150 { 1.5 } else { 2.4 };
+            svg.marks(Mark { shape: Shape::Dot, colour: "#8d98a3", radius }, samples.map(point));
+        }
     }
 
     /// The samples, and a line through the means of equal parts of them.
-    fn draw_trend(&self, svg: &mut Svg, values: &[f64]) {
-        let frame =
-            Frame::within(self.from, self.to, Axis::linear(self.outcome, values.iter().copied()), self.scale.axis());
-        self.draw_samples(svg, &frame, |sample| values[sample]);
+    fn draw_trend(mut self, svg: &mut Svg, values: &[f64]) {
         let mut sorted = values.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
         let parts = (values.len() / 12).clamp(2, 8);
@@ -108,9 +107,15 @@ impl Panel<'_> {
             let sum = &mut sums[sorted.partition_point(|&other| other < value) * parts / values.len()];
             *sum = (sum.0 + value, sum.1 + percent, sum.2 + 1.0);
         }
-        let mean =
-            |&(value, percent, count): &(f64, f64, f64)| frame.at((value / count, self.scale.height(percent / count)));
-        svg.path(&Path::through(sums.iter().filter(|sum| sum.2 > 0.0).map(mean)), Paint::Line(INK, 2.0));
+        let mean = |&(value, percent, count): &(f64, f64, f64)| (value / count, percent / count);
+        let means = sums.iter().filter(|sum| sum.2 > 0.0).map(mean);
+        self.scale = LogScale::new(self.percents.iter().copied().chain(means.clone().map(|mean| mean.1)));
+
+        let x = Axis::linear(self.outcome, values.iter().copied());
+        let frame = Frame::within(self.from, self.to, x, self.scale.axis());
+        self.draw_samples(svg, &frame, |sample| values[sample]);
+        let line = means.map(|(value, percent)| frame.at((value, self.scale.height(percent))));
+        svg.path(&Path::through(line), Paint::Line(INK, 2.0));
     }
 
     /// The samples, and each group's median and quartiles.

@@ -6,7 +6,7 @@ use super::view::{Entry, Kind, View, WIDE};
 use crate::{
     decimal::Significant,
     neighbours::Node,
-    plot::{Font, GREY, INK, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, round_step},
+    plot::{Axis, Font, GREY, INK, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, round_step},
 };
 
 const CENTRE: Point = (WIDE / 2.0, 345.0);
@@ -15,9 +15,9 @@ const ROOT: f64 = 12.0;
 const TIPS: f64 = 212.0;
 const TAXA: f64 = 223.0;
 const BASELINE: f64 = 267.0;
-const LABELS: f64 = 324.0;
+const LABELS: f64 = 320.0;
 const LONGEST_BAR: f64 = 34.0;
-const SHORTEST_BAR: f64 = 4.0;
+const SHORTEST_BAR: f64 = 3.0;
 /// The opening at the top, in radians.
 const GAP: f64 = 0.22;
 const LABEL_ROW: f64 = 17.0;
@@ -47,8 +47,8 @@ pub(super) fn svg(view: &View<'_>, nodes: &[Node]) -> String {
     for (run, colour) in view.bands.runs(tips, TAU * TAXA) {
         svg.path(&arc(TAXA, fan.angle(run.start as f64), fan.angle(run.end as f64)), Paint::Line(colour, 10.0));
     }
-    fan.draw_hits(&mut svg);
     fan.draw_labels(&mut svg);
+    fan.draw_hits(&mut svg);
 
     let kinds = view.kinds().into_iter().filter(|(kind, _)| *kind != Kind::NoHit);
     let keys = kinds.map(|(kind, text)| (Key::Patch(kind.colour()), text));
@@ -68,7 +68,7 @@ impl Fan<'_> {
         (position < self.tips).then(|| self.angle(position as f64 + 0.5))
     }
 
-    /// A clade narrower than a pixel is one line. Branches that lead only to hits are dark.
+    /// A clade about a pixel wide is one line. Branches that lead only to hits are dark.
     fn draw_branches(&self, svg: &mut Svg, nodes: &[Node]) {
         // How many tips and how many hits come before each node.
         let mut before = vec![(0, 0)];
@@ -80,17 +80,19 @@ impl Fan<'_> {
         }
         let angle = |index: usize| self.angle((before[index].0 + before[nodes[index].end as usize].0) as f64 / 2.0);
 
-        // A few very long branches must not shrink all the others.
+        // A few very long branches, at the tips or below an outgroup, must not shrink all the others.
+        let holds_most = |&index: &usize| 50 * (before[nodes[index].end as usize].0 - before[index].0) > 49 * self.tips;
+        let origin = nodes[(0..nodes.len()).rfind(holds_most).unwrap_or(0)].depth;
         let mut depths: Vec<f64> = nodes.iter().filter(|node| node.feature.is_some()).map(|node| node.depth).collect();
         depths.sort_unstable_by(f64::total_cmp);
-        let reach = (depths[self.tips - 1 - self.tips / 100] - nodes[0].depth).max(1e-100);
-        let radius = |depth: f64| ROOT + (TIPS - ROOT) * ((depth - nodes[0].depth) / reach).clamp(0.0, 1.0);
+        let reach = (depths[self.tips - 1 - self.tips / 100] - origin).max(1e-100);
+        let radius = |depth: f64| ROOT + (TIPS - ROOT) * ((depth - origin) / reach).clamp(0.0, 1.0);
 
         let (mut paths, mut guides, mut index) = ([Path::default(), Path::default()], Path::default(), 1);
         while let Some(node) = nodes.get(index) {
             let (parent, end) = (node.parent as usize, node.end as usize);
             let (tips, hits) = (before[end].0 - before[index].0, before[end].1 - before[index].1);
-            let is_one_line = tips == 1 || tips as f64 * self.step * TIPS < 1.0;
+            let is_one_line = tips == 1 || tips as f64 * self.step * TIPS < 1.2;
             let depth = match is_one_line {
                 true => nodes[index..end].iter().map(|below| below.depth).fold(node.depth, f64::max),
                 false => node.depth,
@@ -114,20 +116,20 @@ impl Fan<'_> {
         let (length, corner) = (round_step(reach / 5.0), (71.0, CENTRE.1 + LABELS + 4.0));
         let end = corner.0 + (TIPS - ROOT) * length / reach;
         svg.line(corner, (end, corner.1), Paint::Line(INK, 1.2));
-        svg.text((end + 6.0, corner.1), &format!("{} branch length", Significant(length)), Font::SMALL);
+        svg.text((end + 6.0, corner.1), &format!("Branch length {}", Significant(length)), Font::SMALL);
     }
 
     /// A bar for each hit, outwards where it is higher. Its length is the evidence of the feature alone.
     fn draw_hits(&self, svg: &mut Svg) {
         let evidence = |hit: &Entry<'_>| -hit.test.single_p_value.log10();
-        let largest = self.view.hits().iter().map(evidence).fold(1.0, f64::max);
+        let scale = Axis::evidence("", self.view.hits().iter().map(evidence));
         let width = (0.8 * self.step * BASELINE).clamp(1.2, 9.0);
         for kind in Kind::ALL {
             let (Kind::Own { is_higher } | Kind::Borrowing { is_higher }) = kind else { continue };
             let mut longest: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
             for hit in self.view.hits().iter().filter(|hit| hit.kind == kind) {
                 let Some(angle) = self.angle_of(hit) else { continue };
-                let length = SHORTEST_BAR + (LONGEST_BAR - SHORTEST_BAR) * (evidence(hit) / largest).sqrt();
+                let length = SHORTEST_BAR + (LONGEST_BAR - SHORTEST_BAR) * scale.share(evidence(hit));
                 let bar = longest.entry((angle * BASELINE) as u32).or_default();
                 *bar = if length > bar.1 { (angle, length) } else { *bar };
             }
@@ -149,7 +151,7 @@ impl Fan<'_> {
 
     /// The top clades' names stand level beside the circle, each side's pushed apart until none overlap.
     fn draw_labels(&self, svg: &mut Svg) {
-        let named = self.view.named_leads(CENTRE.0 - LABELS - 10.0);
+        let named = self.view.named_leads(CENTRE.0 - LABELS - 6.0);
         let mut labels: Vec<(f64, String)> =
             named.filter_map(|(lead, text)| Some((self.angle_of(lead)?, text))).collect();
         labels.sort_by(|left, right| right.0.cos().total_cmp(&left.0.cos()));
@@ -157,10 +159,11 @@ impl Fan<'_> {
             let labels: Vec<_> = labels.iter().filter(|(angle, _)| (1.0_f64).copysign(angle.sin()) == side).collect();
             let heights = spread(labels.iter().map(|(angle, _)| -LABELS * angle.cos()), LABELS - 1.0);
             for ((angle, text), height) in labels.into_iter().zip(heights) {
-                let (x, y) = (CENTRE.0 + side * (LABELS * LABELS - height * height).sqrt(), CENTRE.1 + height);
-                let rim = BASELINE + LONGEST_BAR;
-                svg.line(polar(rim + 2.0, *angle), polar(rim + 8.0, *angle), Paint::Line(MUTED, 0.7));
-                svg.line(polar(rim + 8.0, *angle), (x, y), Paint::Line(MUTED, 0.7));
+                let elbow = polar(BASELINE + LONGEST_BAR + 5.0, *angle);
+                // A name starts beyond its line's elbow, so that the line cannot cross it.
+                let across = (LABELS * LABELS - height * height).sqrt().max((elbow.0 - CENTRE.0).abs() + 6.0);
+                let (x, y) = (CENTRE.0 + side * across, CENTRE.1 + height);
+                svg.path(&Path::through([polar(BASELINE, *angle), elbow, (x, y)]), Paint::Line(MUTED, 0.6));
                 svg.text((x + side * 4.0, y), text, font);
             }
         }

@@ -32,8 +32,8 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
 }
 
 fn caption(view: &View<'_>) -> String {
-    let neighbourhood = "A feature's share grows with its weight and its own association. In the middle, the large point is \
-                         the best c, and the dashed line is the p-value that a hit needs once all are combined. ";
+    let neighbourhood = "A feature's share grows with its weight and its own association; hits by themselves are dark. In the middle, the large point is \
+                         the best c, and a hit's combined p-value is above the dashed line. ";
     let summary = match view.summary.samples.coding {
         OutcomeCoding::Continuous { .. } => "the line joins local means",
         _ => "boxes show the median and quartiles",
@@ -47,7 +47,8 @@ fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
     let verdict = match entry.kind {
         Kind::NoHit => "not a hit",
         Kind::Borrowing { .. } => "a hit through its neighbours",
-        Kind::Own { .. } => "a hit by itself",
+        Kind::Own { .. } if view.borrows() => "a hit by itself",
+        Kind::Own { .. } => "a hit",
     };
     let width = if view.borrows() { WIDE } else { 560.0 };
     let title = format!("{}: {verdict}", font.fit(&name(view, entry.feature), width - 230.0));
@@ -56,11 +57,11 @@ fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
     let mut left = 0.0;
     if view.borrows() {
         let group = entry.test.group.map(|group| format!(", for {group}")).unwrap_or_default();
-        heading(&mut svg, 4.0, &format!("Neighbourhood at the best c, {}{group}", Significant(entry.test.best_c)));
+        heading(&mut svg, 4.0, &format!("Neighbourhood at c = {}, the best{group}", Significant(entry.test.best_c)));
         draw_neighbourhood(&mut svg, view, entry);
         heading(&mut svg, 500.0, "Evidence across c");
-        draw_profile(&mut svg, view, entry, (490.0, HEADINGS + 12.0), (730.0, HEIGHT));
-        left = 730.0;
+        draw_profile(&mut svg, view, entry, (490.0, HEADINGS + 12.0), (750.0, HEIGHT));
+        left = 750.0;
     }
     heading(&mut svg, left + 10.0, "Its own abundance");
     abundance::draw(&mut svg, view, entry, (left, HEADINGS + 12.0), (width, HEIGHT));
@@ -130,7 +131,13 @@ fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
         svg.text((20.0, y), &font.fit(&name(view, feature), SINGLE - 74.0), font);
         bar(svg, (WEIGHT, y), 46.0, weight, MUTED, &format!("{weight:.2}"));
         let Some(Entry { test, .. }) = view.entry_of(feature) else { continue };
-        let kind = Kind::Own { is_higher: test.effect.estimate > 0.0 };
+        let is_higher = test.effect.estimate > 0.0;
+        let kind = match test.is_hit_by_itself {
+            // Its direction is for another group than the target's.
+            _ if test.group != entry.test.group => Kind::NoHit,
+            true => Kind::Own { is_higher },
+            false => Kind::Borrowing { is_higher },
+        };
         svg.marks(kind.mark(0.9), [(9.0, y)]);
         svg.text((SINGLE, y), &format!("{:.2}", test.single_p_value), Font::SMALL.ending());
         bar(svg, (SHARE, y), 78.0, share, kind.colour(), &percent(share));

@@ -51,7 +51,7 @@ fn model(view: &View<'_>) -> Option<String> {
     let only: Vec<String> = view.run.model.only.iter().map(|(column, value)| format!("{column} = {value}")).collect();
     let only = if only.is_empty() { String::new() } else { format!(", selected by {}", only.join(", ")) };
     Some(format!(
-        "The analysis used {} of {} samples{only}. The outcome was {outcome}, and the model {covariates}.{}",
+        "The analysis used {} of the table's {} samples{only}. The outcome was {outcome}, and the model {covariates}.{}",
         samples.kept,
         samples.in_table,
         subjects.unwrap_or_default()

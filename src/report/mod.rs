@@ -21,7 +21,7 @@ use crate::{Result, Results, error::quoted, error::refuse};
 /// Of more outcomes than this, those with the most hits get figures.
 const OUTCOMES_SHOWN: usize = 12;
 /// The outcomes share so many figures of single hits, though each gets a few.
-const HITS_EXPLAINED: usize = 30;
+const HITS_EXPLAINED: usize = 24;
 const FEWEST_EXPLAINED: usize = 6;
 
 /// A page and figures that explain a run's hits.

@@ -2,14 +2,18 @@
 
 use super::{
     Figure, fan,
-    view::{Entry, Kind, View, WIDE},
+    view::{Entry, Kind, View, WIDE, short_id},
 };
 use crate::{
     PValue,
-    plot::{Axis, CHART_SIZE, Frame, Key, MUTED, Paint, Point, Svg, legend, place_labels, qq_plot},
+    plot::{Axis, CHART_SIZE, Font, Frame, GREY, Key, MUTED, Paint, Point, Svg, legend, place_labels, qq_plot},
 };
 
-const MANHATTAN_HEIGHT: f64 = 360.0;
+const MANHATTAN_HEIGHT: f64 = 380.0;
+/// Of more hits than this, those through neighbours cannot be clicked, which saves much room.
+const MOST_CLICKABLE: usize = 3000;
+/// Up to so many hits are all named.
+const FEW_HITS: usize = 10;
 
 pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
     let mut figures = Vec::new();
@@ -19,7 +23,7 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
     };
     if let Some(nodes) = view.tree() {
         let caption = "Each bar is a hit. It points outwards where the feature is more abundant, and its length grows with \
-                       the evidence for that feature alone. Dark branches lead only to hits, and the longest 1% are cut \
+                       the evidence for that feature alone. Dark branches lead only to hits. The few longest are cut \
                        short. Labels name the leads of the top clades.";
         add("tree.svg", "The hits on the tree", true, fan::svg(view, nodes), caption);
     }
@@ -38,8 +42,8 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
         false => "Each feature's effect, adjusted for the covariates, against its p-value.",
     };
     add("volcano.svg", "Volcano plot", false, volcano(view), caption);
-    let caption = "Without any association, points follow the dashed line. Neighbours share evidence, so the tests are not \
-                   independent, and the band is only a guide.";
+    let caption = "Without any association, points follow the dashed line. The tests are not independent, so \
+                   the band is only a guide.";
     add("qq.svg", "Q-Q plot", false, qq(view), caption);
     figures
 }
@@ -60,21 +64,44 @@ fn framed(svg: &mut Svg, view: &View<'_>, size: Point, x: Axis, y: Axis) -> Fram
     Frame::within((0.0, top), size, x, y)
 }
 
-/// Draws every feature at its `x` and its evidence, and names up to `named` leads.
-fn scatter(svg: &mut Svg, view: &View<'_>, frame: &Frame, named: usize, x: impl Fn(&Entry<'_>) -> f64) {
+/// Draws every feature at its `x` and its evidence, with the `guides` and the hits' threshold, and names up to `named` leads.
+fn scatter(
+    svg: &mut Svg,
+    view: &View<'_>,
+    frame: &Frame,
+    named: usize,
+    mut guides: Vec<([Point; 2], Paint)>,
+    x: impl Fn(&Entry<'_>) -> f64,
+) {
     frame.draw_axes(svg);
     let at = |entry: &Entry<'_>| frame.at((x(entry), evidence(entry)));
-    let scale = if view.entries.len() > 2000 { 0.75 } else { 1.0 };
+    let scale = (1000.0 / view.entries.len() as f64).powf(0.15).clamp(0.6, 1.0);
+    let scale = (scale * 20.0).round() / 20.0;
     for kind in Kind::ALL {
         let points = view.entries.iter().filter(|entry| entry.kind == kind).map(|entry| (entry.rank, at(entry)));
         match kind {
-            Kind::NoHit => svg.marks(kind.mark(scale), points.map(|(_, point)| point)),
-            _ => svg.row_marks(kind.mark(scale), points),
+            Kind::Own { .. } => svg.row_marks(kind.mark(scale), points),
+            Kind::Borrowing { .. } if view.hits().len() <= MOST_CLICKABLE => svg.row_marks(kind.mark(scale), points),
+            _ => svg.marks(kind.mark(scale), points.map(|(_, point)| point)),
         }
     }
-    view.threshold(|test| (test.p_value, test.q_value)).inspect(|&level| frame.level(svg, level));
-    let labels: Vec<_> = view.named_leads(170.0).take(named).map(|(lead, text)| (at(lead), text)).collect();
-    place_labels(svg, frame, &labels, &view.entries.iter().map(at).collect::<Vec<_>>());
+    if let Some(level) = view.threshold(|test| (test.p_value, test.q_value)) {
+        guides.push(([(frame.x.low, level), (frame.x.high, level)], Paint::Dashed(MUTED)));
+    }
+    let mut obstacles: Vec<Point> = view.entries.iter().map(at).collect();
+    for (ends, paint) in guides {
+        let [from, to] = ends.map(|end| frame.at(end));
+        svg.line(from, to, paint);
+        let along = |share: f64| (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
+        obstacles.extend((0..150).map(|step| along(f64::from(step) / 150.0)));
+    }
+
+    let mut labels: Vec<_> = view.named_leads(210.0).take(named).map(|(lead, text)| (at(lead), text)).collect();
+    if view.hits().len() <= FEW_HITS {
+        let others = view.hits().iter().filter(|hit| view.led_by(hit).is_none());
+        labels.extend(others.map(|hit| (at(hit), Font::SMALL.fit(&short_id(hit.id), 100.0).into_owned())));
+    }
+    place_labels(svg, frame, &labels, &obstacles);
 }
 
 fn manhattan(view: &View<'_>) -> String {
@@ -87,7 +114,7 @@ fn manhattan(view: &View<'_>) -> String {
     let (mut svg, count) = (Svg::default(), view.layout.len() as f64);
     let x = Axis::with_ticks(label, -0.008 * count, 1.008 * count, Vec::new());
     let frame = framed(&mut svg, view, (WIDE, MANHATTAN_HEIGHT), x, evidence_axis(view));
-    scatter(&mut svg, view, &frame, usize::MAX, |entry| view.position_of[entry.feature] as f64 + 0.5);
+    scatter(&mut svg, view, &frame, usize::MAX, Vec::new(), |entry| view.position_of[entry.feature] as f64 + 0.5);
     for (run, colour) in view.bands.runs(view.layout.len(), frame.right - frame.left) {
         let [from, to] = [run.start, run.end].map(|position| (frame.at((position as f64, 0.0)).0, frame.bottom + 11.0));
         svg.line(from, to, Paint::Line(colour, 12.0));
@@ -101,7 +128,7 @@ fn volcano(view: &View<'_>) -> String {
     let widest = view.entries.iter().map(|entry| entry.test.effect.estimate.abs()).fold(0.0, f64::max);
     let x = Axis::linear(&view.effect_label(), [-widest, widest]);
     let frame = framed(&mut svg, view, CHART_SIZE, x, evidence_axis(view));
-    scatter(&mut svg, view, &frame, 6, |entry| entry.test.effect.estimate);
+    scatter(&mut svg, view, &frame, 6, Vec::new(), |entry| entry.test.effect.estimate);
     svg.finish(CHART_SIZE, "Volcano plot")
 }
 
@@ -111,11 +138,11 @@ fn borrowing(view: &View<'_>) -> String {
     let axis =
         |label| Axis::evidence(label, view.entries.iter().map(|entry| 1.06 * evidence(entry).max(single(entry))));
     let frame = framed(&mut svg, view, CHART_SIZE, axis("−log₁₀ p, the feature alone"), axis("−log₁₀ p, POST"));
-    frame.diagonal(&mut svg);
-    scatter(&mut svg, view, &frame, 6, single);
+    let mut guides = vec![([(0.0, 0.0), (frame.x.high, frame.y.high)], Paint::Line(GREY, 1.0))];
     if let Some(level) = view.threshold(|test| (test.single_p_value, test.single_q_value)) {
-        svg.line(frame.at((level, frame.y.low)), frame.at((level, frame.y.high)), Paint::Dashed(MUTED));
+        guides.push(([(level, frame.y.low), (level, frame.y.high)], Paint::Dashed(MUTED)));
     }
+    scatter(&mut svg, view, &frame, 6, guides, single);
     svg.finish(CHART_SIZE, "POST against the test of each feature alone")
 }
 

@@ -51,9 +51,10 @@ fn brief(number: f64) -> String {
     format!("{:.2}", Significant(number)).replacen('-', "−", usize::from(number < 0.0))
 }
 
-/// A clade's two columns of counts, each with the class of its triangles.
+/// A clade's hits by themselves and through neighbours, each with the class of its triangles.
 fn directions(clade: &Clade) -> [(Directions, &'static str); 2] {
-    [(clade.hits, ""), (clade.hits_by_themselves, "own ")]
+    let (all, own) = (clade.hits, clade.hits_by_themselves);
+    [(own, "own "), (Directions { higher: all.higher - own.higher, lower: all.lower - own.lower }, "")]
 }
 
 impl Page<'_> {

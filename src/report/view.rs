@@ -83,7 +83,7 @@ pub(super) struct View<'a> {
     /// By feature.
     pub position_of: Vec<usize>,
     pub bands: TaxonBands,
-    /// The ranks that get a figure of their own, ascending.
+    /// The ranks that get a figure of their own.
     pub explained: Vec<usize>,
 }
 
@@ -114,7 +114,6 @@ impl<'a> View<'a> {
                 explained.push(rank);
             }
         }
-        explained.sort_unstable();
         let (clades, position_of) = (results.clades().collect(), inverse(layout.iter().copied()));
         let run = run.summary();
         Self { index, run, summary, results, entries, rank_of, clades, layout, position_of, bands, explained }
@@ -123,8 +122,8 @@ impl<'a> View<'a> {
     /// `None` if the feature has no p-value here.
     pub fn explain(&mut self, id: &str) -> Option<()> {
         let rank = self.entries.iter().position(|entry| entry.id == id)?;
-        if let Err(place) = self.explained.binary_search(&rank) {
-            self.explained.insert(place, rank);
+        if !self.explained.contains(&rank) {
+            self.explained.push(rank);
         }
         Some(())
     }
@@ -152,6 +151,11 @@ impl<'a> View<'a> {
 
     pub fn taxon(&self, feature: usize) -> Option<String> {
         taxa::name(&taxa::ranks(self.results.shared.lineages[feature].as_deref()?))
+    }
+
+    /// The clade that this feature is the lead of.
+    pub fn led_by(&self, entry: &Entry<'_>) -> Option<&Clade> {
+        self.clades.iter().find(|clade| clade.lead_id == entry.id)
     }
 
     /// The top clades' leads, each with a label of at most `width`.
@@ -192,19 +196,23 @@ impl<'a> View<'a> {
         let describe = |kind: Kind| match kind {
             Kind::NoHit => "No hit".to_owned(),
             Kind::Borrowing { is_higher } => format!("Through neighbours, {}", direction(is_higher)),
-            Kind::Own { is_higher } => format!("{own}, {} {}", direction(is_higher), self.contrast()),
+            Kind::Own { is_higher } => format!("{own}, {}", direction(is_higher)),
         };
         let occurs = |kind: &Kind| self.entries.iter().any(|entry| entry.kind == *kind);
-        Kind::ALL.into_iter().rev().filter(occurs).map(|kind| (kind, describe(kind))).collect()
+        let mut kinds: Vec<_> = Kind::ALL.into_iter().rev().filter(occurs).map(|kind| (kind, describe(kind))).collect();
+        if let Some((_, first)) = kinds.first_mut().filter(|(kind, _)| *kind != Kind::NoHit) {
+            *first = format!("{first} {}", self.contrast());
+        }
+        kinds
     }
 
-    /// −log₁₀ of a p-value that parts the hits from the rest, if there are hits. `of` gives a test's p and q.
+    /// A −log₁₀ p just under the weakest hit and over all the rest, if there are hits. `of` gives a test's p and q.
     pub fn threshold(&self, of: impl Fn(&Test<'_>) -> (PValue, PValue)) -> Option<f64> {
         let level = PValue::new(self.run.options.alpha);
         let tests = || self.entries.iter().map(|entry| of(&entry.test));
         let weakest_hit = tests().filter(|&(_, q)| q < level).map(|(p, _)| -p.log10()).reduce(f64::min)?;
         let strongest_other = tests().filter(|&(_, q)| q >= level).map(|(p, _)| -p.log10()).fold(0.0, f64::max);
-        Some(weakest_hit.midpoint(strongest_other))
+        Some(weakest_hit.midpoint(strongest_other).max(0.93 * weakest_hit))
     }
 
     pub fn file_name(&self, ending: &str) -> String {

@@ -2,4 +2,5 @@
 
 mod engine;
 mod inputs;
+mod report;
 mod support;
