@@ -3,6 +3,8 @@
 const ROWS_ON_A_PAGE = 20;
 const data = JSON.parse(document.getElementById("data").textContent);
 const columnNames = data.columns.split(" ");
+// Rows that start with every field share one shape, which makes them far quicker to build.
+const blankRow = Object.fromEntries([...columnNames, "rank", "taxon", "direction"].map((name) => [name, undefined]));
 const dialog = document.querySelector("dialog");
 const tooltip = document.getElementById("tooltip");
 
@@ -14,7 +16,7 @@ function element(tag, properties, ...children) {
 
 /** Unpacks a row. Its numbers stay text, since a p-value may be too small for a double. */
 function readRow(words, rank) {
-  const row = { rank };
+  const row = { ...blankRow, rank };
   words.split(" ").forEach((word, place) => (row[columnNames[place]] = word));
   row.taxon = data.taxa[row.lineage];
   for (const name of ["id", "lineage", "group", "driver"]) row[name] = data.texts[row[name]];
@@ -129,12 +131,12 @@ class FeatureTable {
 /** What a row's test says, in words. */
 function verdict(row, article) {
   const strong = (text) => element("strong", {}, text);
-  // A true minus sign, unlike a hyphen, keeps a number on one line.
-  const [p, q, singleP, singleQ] = [row.p, row.q, row.singleP, row.singleQ].map((text) => text.replace("-", "−"));
-  const test = `(p = ${p}, q = ${q})`;
+  const unbroken = (name, value) => `${name}\u00a0=\u00a0${value.replace("-", "−")}`;
+  const both = (p, q) => `${unbroken("p", p)}, ${unbroken("q", q)}`;
+  const test = `(${both(row.p, row.q)})`;
   const contrast = row.group ? `in ${row.group}` : article.dataset.contrast;
   const effect = `${row.direction} ${contrast} (effect ${signed(row.effect)})`;
-  const alone = "borrows" in article.dataset ? ` Tested alone, it has p = ${singleP} and q = ${singleQ}.` : "";
+  const alone = "borrows" in article.dataset ? ` Tested alone, it has ${both(row.singleP, row.singleQ)}.` : "";
   if (!row.clade) return [strong("Not a hit"), ` ${test}.${alone}`];
   if (!alone) return [strong("A hit"), ` ${test}. It is ${effect}.`];
 

@@ -67,7 +67,6 @@ impl Frame {
 pub(crate) enum Key {
     Mark(Mark),
     Patch(Colour),
-    Line(Paint),
 }
 
 /// Sets the entries in rows from `corner`, and returns the y at which they end.
@@ -88,7 +87,6 @@ pub(crate) fn legend<T: AsRef<str>>(
         match key {
             Key::Mark(mark) => svg.marks(Mark { radius: mark.radius.max(3.0), ..mark }, [(x + 7.0, y)]),
             Key::Patch(colour) => svg.rectangle((x + 1.0, y - 5.0), (x + 13.0, y + 5.0), Paint::Fill(colour)),
-            Key::Line(paint) => svg.line((x + 1.0, y), (x + 13.0, y), paint),
         }
         svg.text((x + 18.0, y), &text, Font::SMALL);
         x += needed + 10.0;

@@ -1,6 +1,8 @@
 //! What `--report`, `--figures` and `--explain` write.
 
-use super::{AWKWARD, Folder};
+use phylopost::{Model, Report};
+
+use super::{AWKWARD, Folder, unfiltered_results};
 
 #[test]
 fn the_folder_holds_the_pages_figures_and_the_annotation() {
@@ -37,6 +39,15 @@ fn the_page_is_the_same_on_any_number_of_threads() {
         folder.read("report.html")
     });
     assert!(one == three);
+}
+
+#[test]
+fn the_page_of_25_000_features_is_under_5_megabytes() {
+    let model = Model::new("hours_after_sunrise").covariates("age_days + season + storage + seq_run");
+    let Some(results) = unfiltered_results("meerkat", "table.tsv.gz", model) else { return };
+    let page = Report::new(&results).html();
+    assert!(page.len() < 5_000_000, "{}", page.len());
+    assert!(page.contains(results.rows().filter(|row| row.test.is_some()).last().unwrap().feature_id));
 }
 
 #[test]

@@ -108,11 +108,14 @@ fn paper_results() -> Option<phylopost::Results> {
 }
 
 fn unfiltered_results(study: &str, table: &str, model: phylopost::Model) -> Option<phylopost::Results> {
-    use phylopost::{Device, FeatureTable, Metadata, Options, Post, Tree};
+    use phylopost::{Device, FeatureTable, Metadata, Options, Post, Taxonomy, Tree};
 
     let folder = crate::support::shared(&format!("studies/{study}"))?;
     let (table, tree) = (FeatureTable::read(folder.join(table)).unwrap(), Tree::read(folder.join("tree.nwk")).unwrap());
     let metadata = Metadata::read(folder.join("metadata.tsv")).unwrap();
     let options = Options { min_prevalence: 0.0, device: Device::Cpu, ..Options::default() };
-    Some(Post::new(&table, &metadata, model).tree(&tree).options(options).run().unwrap())
+    let taxonomy =
+        Some(folder.join("taxonomy.tsv")).filter(|path| path.exists()).map(|path| Taxonomy::read(path).unwrap());
+    let taxonomy = taxonomy.unwrap_or_default();
+    Some(Post::new(&table, &metadata, model).tree(&tree).taxonomy(&taxonomy).options(options).run().unwrap())
 }
