@@ -44,7 +44,8 @@ function hitCell(row) {
 }
 
 /** `key` orders a column: ascending at the first click, so it puts the most telling rows first. */
-function columnsOf(rows, borrows) {
+function columnsOf(rows, article) {
+  const [borrows, hasShares] = ["borrows" in article.dataset, "shares" in article.dataset];
   const number = (heading, text, key) => ({ heading, isNumber: true, cell: (row) => [text(row)], key });
   const text = (heading, name) => ({ heading, cell: (row) => [row[name]], key: (row) => row[name] || "\uffff" });
   const link = (row) => [element("button", { className: "link" }, shortId(row.id))];
@@ -52,14 +53,14 @@ function columnsOf(rows, borrows) {
     { ...text("Feature", "id"), cell: link },
     rows.some((row) => row.taxon) && text("Taxon", "taxon"),
     { heading: "Hit", cell: hitCell, key: (row) => (row.isOwn ? 0 : row.clade ? 1 : 2) },
-    borrows && number("Clade", (row) => row.clade || "", (row) => row.clade || Infinity),
+    hasShares && number("Clade", (row) => row.clade || "", (row) => row.clade || Infinity),
     number("p", (row) => row.p, (row) => row.rank),
     number("q", (row) => row.q, (row) => row.rank),
     borrows && number("p alone", (row) => row.singleP, (row) => log10(row.singleP)),
     rows.some((row) => row.group) && text("Group", "group"),
     number("Effect", (row) => signed(row.effect), (row) => Number(row.effect)),
     borrows && number("Best c", (row) => row.bestC, (row) => Number(row.bestC)),
-    borrows && number("Own share", (row) => (row.ownShare === "0" ? "<1%" : `${row.ownShare}%`), (row) => Number(row.ownShare)),
+    hasShares && number("Own share", (row) => (row.ownShare === "0" ? "<1%" : `${row.ownShare}%`), (row) => Number(row.ownShare)),
     number("Prevalence", (row) => `${row.prevalence}%`, (row) => Number(row.prevalence)),
   ].filter(Boolean);
 }
@@ -68,7 +69,7 @@ function columnsOf(rows, borrows) {
 class FeatureTable {
   constructor(article, rows) {
     this.rows = rows;
-    this.columns = columnsOf(rows, "borrows" in article.dataset);
+    this.columns = columnsOf(rows, article);
     this.table = article.querySelector(".features");
     this.controls = article.querySelector(".controls");
     [this.search, this.hitsOnly] = this.controls.querySelectorAll("input");
@@ -140,17 +141,18 @@ function verdict(row, article) {
   if (!row.clade) return [strong("Not a hit"), ` ${test}.${alone}`];
   if (!alone) return [strong("A hit"), ` ${test}. It is ${effect}.`];
 
+  const caution = "This does not show that the feature itself is associated.";
+  const title = strong(row.isOwn ? "A hit by itself" : "A hit through its neighbours");
+  if (!("shares" in article.dataset)) return [title, ` ${test}.${alone} ${row.isOwn ? `It is ${effect}.` : caution}`];
+
   const share = row.ownShare === "0" ? "under 1" : row.ownShare;
   const clade = ` It is in clade\u00a0${row.clade}.`;
   if (row.isOwn) {
     const source = row.bestC === "0" ? "It borrows nothing" : `It gives ${share}% of the statistic`;
-    return [strong("A hit by itself"), ` ${test}. ${source}, and is ${effect}.${alone}${clade}`];
+    return [title, ` ${test}. ${source}, and is ${effect}.${alone}${clade}`];
   }
   const driver = row.driver ? `, and the largest neighbour, ${shortId(row.driver)}, gives ${row.driverShare}%` : "";
-  return [
-    strong("A hit through its neighbours"),
-    ` ${test}. It gives ${share}% of the statistic${driver}.${alone} This does not show that the feature itself is associated.${clade}`,
-  ];
+  return [title, ` ${test}. It gives ${share}% of the statistic${driver}.${alone} ${caution}${clade}`];
 }
 
 function explain(row, article, container) {
@@ -208,7 +210,7 @@ function start(article, index) {
     const row = rowAt(event, "svg");
     tooltip.hidden = !row;
     if (!row) return;
-    tooltip.textContent = `${shortId(row.id)} ${row.taxon} · clade ${row.clade} · p = ${row.p}`;
+    tooltip.textContent = `${shortId(row.id)} ${row.taxon} · p = ${row.p}`;
     tooltip.style.left = `${Math.min(event.clientX + 12, innerWidth - 340)}px`;
     tooltip.style.top = `${event.clientY + 14}px`;
   };

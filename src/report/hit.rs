@@ -7,10 +7,10 @@ use super::{
     view::{Entry, Kind, View, WIDE, for_file_name, short_id},
 };
 use crate::{
-    OutcomeCoding,
+    Neighbours, OutcomeCoding,
     decimal::Significant,
     neighbours::NOTABLE_WEIGHT,
-    plot::{Axis, Font, Frame, GREY, INK, MUTED, PALE, Paint, Path, Point, Svg, series_mark},
+    plot::{Axis, Font, Frame, GREY, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, series_mark},
 };
 
 const HEIGHT: f64 = 350.0;
@@ -32,14 +32,17 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
 }
 
 fn caption(view: &View<'_>) -> String {
-    let neighbourhood = "A feature's share grows with its weight and its own association; hits by themselves are dark. In the middle, the large point is \
-                         the best c, and a hit's combined p-value is above the dashed line. ";
     let summary = match view.summary.samples.coding {
         OutcomeCoding::Continuous { .. } => "the line joins local means",
         _ => "boxes show the median and quartiles",
     };
-    let neighbourhood = if view.borrows() { neighbourhood } else { "" };
-    format!("{neighbourhood}Abundances are not adjusted for covariates; {summary}.")
+    let parts = [
+        (view.has_shares(), "A feature's share grows with its weight and its own association."),
+        (view.borrows(), "Hits by themselves are dark. In the middle, the large point is the best c."),
+        (view.borrows() && view.summary.hits > 0, "A hit's combined p-value is above the dashed line."),
+        (true, &format!("Abundances are not adjusted for covariates; {summary}.")),
+    ];
+    parts.iter().filter(|(applies, _)| *applies).map(|&(_, text)| text).collect::<Vec<_>>().join(" ")
 }
 
 fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
@@ -57,7 +60,12 @@ fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
     let mut left = 0.0;
     if view.borrows() {
         let group = entry.test.group.map(|group| format!(", for {group}")).unwrap_or_default();
-        heading(&mut svg, 4.0, &format!("Neighbourhood at c = {}, the best{group}", Significant(entry.test.best_c)));
+        let kind = if entry.test.best_neighbours == Some(Neighbours::Coabundance) { " by co-abundance" } else { "" };
+        heading(
+            &mut svg,
+            4.0,
+            &format!("Neighbourhood{kind} at c = {}, the best{group}", Significant(entry.test.best_c)),
+        );
         draw_neighbourhood(&mut svg, view, entry);
         heading(&mut svg, 500.0, "Evidence across c");
         draw_profile(&mut svg, view, entry, (490.0, HEADINGS + 12.0), (750.0, HEIGHT));
@@ -85,7 +93,7 @@ struct Neighbour {
     share: f64,
 }
 
-/// The target, then the others by their shares. Where it borrows nothing, they are those that it could have.
+/// The target, then the others by their shares, or without those their weights. Where it borrows nothing, they are those that it could have.
 fn neighbourhood(view: &View<'_>, entry: &Entry<'_>) -> Vec<Neighbour> {
     let (analysis, target) = (view.analysis(), entry.feature);
     let best = usize::from(view.results.tested.evidence[target].best);
@@ -94,7 +102,9 @@ fn neighbourhood(view: &View<'_>, entry: &Entry<'_>) -> Vec<Neighbour> {
         _ => analysis.weights(target as u32, best, FAINTEST_WEIGHT),
     };
     let scores = view.results.square_scores(target);
-    let part = |&(feature, weight): &(usize, f64)| weight * f64::from(scores[feature]);
+    let part = |&(feature, weight): &(usize, f64)| {
+        if view.has_shares() { weight * f64::from(scores[feature]) } else { weight }
+    };
     weights
         .sort_by(|left, right| (right.0 == target).cmp(&(left.0 == target)).then(part(right).total_cmp(&part(left))));
     let statistic = weights.iter().map(part).sum::<f64>().max(f64::MIN_POSITIVE);
@@ -120,7 +130,7 @@ fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
     svg.text((4.0, y), "Feature: ▲ higher, ▼ lower", muted);
     svg.text((SINGLE, y), "p alone", muted.ending());
     svg.text((WEIGHT, y), "Weight", muted);
-    svg.text((SHARE, y), "Share of the statistic", muted);
+    svg.text((SHARE, y), if view.has_shares() { "Share of the statistic" } else { "" }, muted);
     svg.line((4.0, y + 11.0), (478.0, y + 11.0), Paint::Line(GREY, 1.0));
 
     let neighbours = neighbourhood(view, entry);
@@ -140,10 +150,12 @@ fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
         };
         svg.marks(kind.mark(0.9), [(9.0, y)]);
         svg.text((SINGLE, y), &format!("{:.2}", test.single_p_value), Font::SMALL.ending());
-        bar(svg, (SHARE, y), 78.0, share, kind.colour(), &percent(share));
+        if view.has_shares() {
+            bar(svg, (SHARE, y), 78.0, share, kind.colour(), &percent(share));
+        }
     }
     let share: f64 = others.iter().map(|other| other.share).sum();
-    if share >= 0.0005 {
+    if view.has_shares() && share >= 0.0005 {
         svg.text((20.0, y + ROW), "All other neighbours", muted);
         bar(svg, (SHARE, y + ROW), 78.0, share, MUTED, &percent(share));
     }
@@ -154,11 +166,21 @@ fn draw_profile(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Point, 
     let evidence = || entry.test.p_by_c.iter().map(|p| -p.log10());
     let ticks = grid.iter().enumerate().map(|(place, &c)| (place as f64, format!("{:.3}", Significant(c))));
     let x = Axis::with_ticks("c (0 is the feature alone)", -0.4, grid.len() as f64 - 0.6, ticks.collect());
-    let frame = Frame::within(from, to, x, Axis::linear("−log₁₀ p", evidence().chain(threshold).chain([0.0])));
+    let names = (view.run.options.neighbours == Neighbours::Both).then_some(["Tree", "Co-abundance"]);
+    let keys = names.into_iter().flatten().enumerate().map(|(index, name)| (Key::Mark(series_mark(index, 3.0)), name));
+    let top = legend(svg, (from.0 + 48.0, from.1), to.0 - from.0 - 48.0, keys);
+    let frame = Frame::within((from.0, top), to, x, Axis::linear("−log₁₀ p", evidence().chain(threshold).chain([0.0])));
     frame.draw_axes(svg);
     threshold.inspect(|&level| frame.level(svg, level));
     let points: Vec<Point> = evidence().enumerate().map(|(place, value)| frame.at((place as f64, value))).collect();
-    svg.path(&Path::through(points.iter().copied()), Paint::Line(INK, 1.3));
-    svg.marks(series_mark(0, 2.5), points.iter().copied());
-    svg.marks(series_mark(0, 5.0), [points[usize::from(view.results.tested.evidence[entry.feature].best)]]);
+    let best = usize::from(view.results.tested.evidence[entry.feature].best);
+    let series_at = |place: usize| {
+        usize::from(names.is_some() && view.analysis().neighbours_at(place) == Some(Neighbours::Coabundance))
+    };
+    for series in 0..2 {
+        let own = (0..points.len()).filter(|&place| series_at(place) == series).map(|place| points[place]);
+        svg.path(&Path::through(own.clone()), Paint::Line(series_mark(series, 2.5).colour, 1.3));
+        svg.marks(series_mark(series, 2.5), own);
+    }
+    svg.marks(series_mark(series_at(best), 5.0), [points[best]]);
 }

@@ -7,6 +7,7 @@ pub(super) fn paragraph(view: &View<'_>) -> String {
     let topics = [
         program,
         model,
+        thinning,
         filters,
         transform,
         neighbours,
@@ -55,6 +56,13 @@ fn model(view: &View<'_>) -> Option<String> {
         samples.kept,
         samples.in_table,
         subjects.unwrap_or_default()
+    ))
+}
+
+fn thinning(view: &View<'_>) -> Option<String> {
+    let ratio = view.summary.samples.matched_depth_ratio?;
+    Some(format!(
+        "Since depth differed {ratio:.1}-fold with the outcome, the deeper samples were thinned at random to match."
     ))
 }
 
@@ -170,7 +178,8 @@ fn adjustment(view: &View<'_>) -> Option<String> {
 }
 
 fn clades(view: &View<'_>) -> Option<String> {
-    let text = "A hit shows that a feature's neighbourhood is associated with the outcome; hits whose statistics had the \
-                same main contributors were grouped into clades.";
-    view.borrows().then(|| text.to_owned())
+    let grouped = "; hits whose statistics had the same main contributors were grouped into clades";
+    let grouped = if view.has_shares() { grouped } else { "" };
+    view.borrows()
+        .then(|| format!("A hit shows that a feature's neighbourhood is associated with the outcome{grouped}."))
 }

@@ -24,7 +24,9 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
     if let Some(nodes) = view.tree() {
         let caption = "Each bar is a hit. It points outwards where the feature is more abundant, and its length grows with \
                        the evidence for that feature alone. Dark branches lead only to hits. The few longest are cut \
-                       short. Labels name the leads of the top clades.";
+                       short.";
+        let labels = if view.has_shares() { "the top clades by their leads" } else { "the top hits" };
+        let caption = &format!("{caption} Labels name {labels}.");
         add("tree.svg", "The hits on the tree", true, fan::svg(view, nodes), caption);
     }
     let caption = "Every tested feature. The dashed line parts the hits from the rest.";

@@ -141,6 +141,11 @@ impl<'a> View<'a> {
         self.results.grid().len() > 1
     }
 
+    /// Whether there are shares to show, and so clades.
+    pub fn has_shares(&self) -> bool {
+        self.run.groups_hits(self.summary)
+    }
+
     pub fn hits(&self) -> &[Entry<'a>] {
         &self.entries[..self.summary.hits]
     }

@@ -135,6 +135,8 @@ impl Display for Summary {
             write!(out, " {}", first.hits)?;
             if first.neighbourhoods.len() > 1 {
                 write!(out, " (testing each feature alone finds {})", first.single_hits)?;
+            }
+            if self.groups_hits(first) {
                 write_clades(out, first)?;
             }
             return Ok(());
@@ -151,7 +153,7 @@ impl Display for Summary {
         }
         let line = |outcome: &&OutcomeSummary| {
             write!(out, "\n  {}: {} ({} samples)", outcome.outcome, outcome.hits, outcome.samples.kept)?;
-            let top = outcome.top_clades.first().filter(|_| outcome.neighbourhoods.len() > 1);
+            let top = outcome.top_clades.first().filter(|_| self.groups_hits(outcome));
             top.iter().try_for_each(|clade| write!(out, "\n    clade {clade}"))
         };
         outcomes.iter().take(OUTCOMES_NAMED).try_for_each(line)
@@ -159,6 +161,11 @@ impl Display for Summary {
 }
 
 impl Summary {
+    /// Whether features borrow, and statistics split into their shares. Otherwise each hit is a clade by itself.
+    pub(crate) fn groups_hits(&self, outcome: &OutcomeSummary) -> bool {
+        outcome.neighbourhoods.len() > 1 && self.options.metric == Metric::Aitchison
+    }
+
     /// What was tested and what was dropped: lines of `Topic: text`, each with its details indented below.
     pub(crate) fn write_tested(&self, out: &mut Formatter<'_>, outcome: &OutcomeSummary) -> fmt::Result {
         writeln!(out, "{}", outcome.samples)?;

@@ -104,10 +104,9 @@ impl Browser {
     }
 
     pub fn open(&mut self, page: &Path) {
-        self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        while self.evaluate("location.protocol + document.readyState") != "file:complete" {
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        self.send("Page.navigate", json!({"url": format!("file://{}", page.display())})).unwrap();
+        self.wait_for(|message| message["params"]["frame"]["url"].as_str().is_some_and(|url| url.starts_with("file:")));
+        self.wait_for(|message| message["method"] == "Page.loadEventFired");
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {

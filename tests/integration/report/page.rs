@@ -65,6 +65,24 @@ fn each_of_several_outcomes_has_its_own_page_even_without_a_tree() {
 }
 
 #[test]
+fn the_page_follows_the_metric_and_the_kind_of_neighbour() {
+    let Some(mut browser) = Browser::start() else { return };
+    let folder = Folder::example(&[]);
+    let study = ["--tree", "tree.nwk", "--outcome", "group"];
+    folder.report(&[&study[..], &["--neighbours", "both"]].concat());
+    browser.open(&folder.path("report.html"));
+    assert!(browser.texts(".explanation text").contains(&"Co-abundance".to_owned()));
+    assert_clean(&mut browser);
+
+    folder.report(&[&study[..], &["--metric", "bray-curtis", "--permutations", "999", "--adjust", "none"]].concat());
+    browser.open(&folder.path("report.html"));
+    assert!(browser.texts(".verdict")[0].starts_with("A hit"));
+    let shown = browser.evaluate("document.body.innerText").to_string();
+    assert!(["NaN", "Own share", "Share of", "Clade"].iter().all(|word| !shown.contains(word)), "{shown}");
+    assert_clean(&mut browser);
+}
+
+#[test]
 fn users_text_stays_text() {
     let Some(mut browser) = Browser::start() else { return };
     let folder = Folder::example(&AWKWARD);
