@@ -1,0 +1,4 @@
+library(testthat)
+library(phylopost)
+
+test_check("phylopost")
