@@ -2,5 +2,6 @@
 
 mod engine;
 mod inputs;
+mod manual;
 mod report;
 mod support;
