@@ -304,10 +304,10 @@ impl Analysis {
         let mut by_c: Vec<Tails> = single.iter().flat_map(|&tails| std::iter::repeat_n(tails, places)).collect();
         let mut mean_neighbours = vec![0.0; places];
         for (first_place, findings) in findings {
-            for Findings { target, notable, by_outcome } in findings {
+            for found @ Findings { target, notable, by_outcome, .. } in findings {
                 let (finding, evidence) = (&by_outcome[outcome], &mut evidence[*target as usize]);
                 let by_c = &mut by_c[*target as usize * places..][..places];
-                by_c[*first_place..][..finding.tails.len()].copy_from_slice(&finding.tails);
+                by_c[*first_place..][..notable.len()].copy_from_slice(found.tails_of(outcome));
                 let best = if finding.best == 0 { 0 } else { first_place + finding.best - 1 };
                 if best_place([&by_c[usize::from(evidence.best)], &by_c[best]].into_iter()) == 1 || evidence.best == 0 {
                     (evidence.best, evidence.own_share, evidence.drivers) =

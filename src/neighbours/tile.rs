@@ -33,7 +33,7 @@ pub(crate) struct Tile {
 
 /// A tile's tests at one value of c.
 pub(crate) struct Group {
-    /// r, for each of the tile's neighbours.
+    /// r, for the tile's neighbours in order: at least those in the kernels.
     pub weights: Vec<Lanes>,
     /// So many leading neighbours are in the kernels. It never falls as c grows.
     pub size: usize,
@@ -86,6 +86,11 @@ impl Tile {
     pub fn alone(targets: &[u32]) -> Self {
         let weights = (0..targets.len()).map(|member| Lanes::from_fn(|lane| f32::from(lane == member))).collect();
         Self { targets: targets.to_vec(), neighbours: targets.to_vec(), groups: vec![Group::untrimmed(weights)] }
+    }
+
+    /// Frees the weights that are in no kernel, once the statistics have been taken.
+    pub fn drop_faint_neighbours(&mut self) {
+        self.groups.iter_mut().for_each(|group| group.weights = group.weights[..group.size].to_vec());
     }
 
     pub fn add_branches(&mut self, tree: Option<&TreeProximity>) {

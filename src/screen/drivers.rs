@@ -64,7 +64,9 @@ fn largest<S: Simd>(
         while hopeful != 0 {
             let lane = hopeful.trailing_zeros() as usize;
             hopeful &= hopeful - 1;
-            let share = tile.groups[best[lane] - 1].weights[index].0[lane] * inverse.0[lane] * score;
+            let share = tile.groups[best[lane] - 1].weights.get(index).map_or(0.0, |weights| weights.0[lane])
+                * inverse.0[lane]
+                * score;
             if share > to_beat.0[lane] {
                 drivers[lane][MOST_DRIVERS - 1] = Contribution { feature, share };
                 drivers[lane].sort_by(|left, right| right.share.total_cmp(&left.share));

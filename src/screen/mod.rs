@@ -54,13 +54,12 @@ pub(crate) struct Findings {
     pub target: u32,
     /// For each c, how many other features have a notable weight.
     pub notable: Vec<f32>,
+    tails: Vec<Tails>,
     pub by_outcome: Vec<Finding>,
 }
 
 /// A target's tests of one outcome.
 pub(crate) struct Finding {
-    /// One for each c above zero.
-    pub tails: Vec<Tails>,
     /// The best place in the grid, where 0 is c = 0.
     pub best: usize,
     pub own_share: f32,
@@ -83,20 +82,42 @@ impl Screen<'_> {
             Solver::WholeKernels(_) | Solver::Exact => 1,
         };
         let tile = self.kind.tile_maker(self.projection);
-        let batch = |targets: &[u32]| {
-            let tiles: Vec<Tile> = monitor.charge(Work::Weights, || targets.chunks(LANES).map(&tile).collect());
-            let findings = self.run_batch(&tiles, solver, monitor)?;
-            monitor.advance(targets.len())?;
-            Ok(findings)
+        let batch = |(targets, findings): (&[u32], &mut [Findings])| {
+            let prepare = |targets| {
+                let mut tile = tile(targets);
+                let state = self.start(&tile);
+                tile.drop_faint_neighbours();
+                (tile, state)
+            };
+            let (tiles, states): (Vec<Tile>, _) =
+                monitor.charge(Work::Weights, || targets.chunks(LANES).map(prepare).unzip());
+            let states = self.run_batch(&tiles, states, solver, monitor)?;
+            let tiles = tiles.iter().zip(&states).zip(findings.chunks_mut(LANES));
+            monitor
+                .charge(Work::Tails, || tiles.for_each(|((tile, state), findings)| self.record(tile, state, findings)));
+            monitor.advance(targets.len())
         };
-        let batches: Result<Vec<Vec<Findings>>> =
-            targets.par_chunks(LANES * tiles_per_batch).with_max_len(1).map(batch).collect();
-        Ok(batches?.into_iter().flatten().collect())
+        // Made beforehand: small lasting blocks among the tiles' large passing ones would multiply the peak memory.
+        let (outcomes, places) = (self.single.len(), self.kind.bandwidths.len());
+        let blank = |&target: &u32| Findings {
+            target,
+            notable: Vec::with_capacity(places),
+            tails: Vec::with_capacity(outcomes * places),
+            by_outcome: Vec::with_capacity(outcomes),
+        };
+        let mut findings: Vec<Findings> = targets.iter().map(blank).collect();
+        let size = LANES * tiles_per_batch;
+        targets.par_chunks(size).zip(findings.par_chunks_mut(size)).with_max_len(1).try_for_each(batch)?;
+        Ok(findings)
     }
 
-    fn run_batch(&self, tiles: &[Tile], solver: Solver<'_>, monitor: &Monitor<'_>) -> Result<Vec<Findings>> {
-        let mut states: Vec<TileTests> =
-            monitor.charge(Work::Weights, || tiles.iter().map(|tile| self.start(tile)).collect());
+    fn run_batch(
+        &self,
+        tiles: &[Tile],
+        mut states: Vec<TileTests>,
+        solver: Solver<'_>,
+        monitor: &Monitor<'_>,
+    ) -> Result<Vec<TileTests>> {
         match solver {
             Solver::Lanczos(engine) => {
                 // With many outcomes the spectra cost little, and some outcome is likely to need the finer tolerance.
@@ -117,12 +138,10 @@ impl Screen<'_> {
         }
         // Neighbours with less than this share of the trace stay out of a full decomposition.
         let least_share = if matches!(solver, Solver::Exact) { LIGHTEST_WEIGHT } else { 1e-9 };
-        let mut findings = Vec::new();
-        for (tile, mut state) in tiles.iter().zip(states) {
-            monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, &mut state, least_share, monitor))?;
-            findings.extend(monitor.charge(Work::Tails, || self.findings(tile, &state)));
+        for (tile, state) in tiles.iter().zip(&mut states) {
+            monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, state, least_share, monitor))?;
         }
-        Ok(findings)
+        Ok(states)
     }
 
     /// Takes q = Σ r_l u_l² from the scores and not from the kernel, since the guard has changed them.
@@ -251,29 +270,30 @@ impl Screen<'_> {
         Ok(())
     }
 
-    fn findings(&self, tile: &Tile, state: &TileTests) -> Vec<Findings> {
-        let findings = |(lane, &target): (usize, &u32)| Findings {
-            target,
-            notable: tile.groups.iter().map(|group| group.notable.0[lane]).collect(),
-            by_outcome: Vec::with_capacity(self.single.len()),
-        };
-        let mut findings: Vec<Findings> = tile.targets.iter().enumerate().map(findings).collect();
+    fn record(&self, tile: &Tile, state: &TileTests, findings: &mut [Findings]) {
+        for (lane, findings) in findings.iter_mut().enumerate() {
+            findings.notable.extend(tile.groups.iter().map(|group| group.notable.0[lane]));
+        }
         for (outcome, (single, scores)) in self.single.iter().zip(self.square_scores).enumerate() {
-            let tails_of = |tests: &Vec<Test>| tests.iter().map(|test| test.estimates[outcome].tails).collect();
-            let tails: Vec<Vec<Tails>> = state.tests.iter().map(tails_of).collect();
-            let best_of =
-                |(&target, tails): (&u32, &Vec<Tails>)| best_place([single[target as usize]].iter().chain(tails));
-            let best: Vec<usize> = tile.targets.iter().zip(&tails).map(best_of).collect();
+            let add_tails = |(findings, tests): (&mut Findings, &Vec<Test>)| {
+                findings.tails.extend(tests.iter().map(|test| test.estimates[outcome].tails));
+                best_place([&single[findings.target as usize]].into_iter().chain(findings.tails_of(outcome)))
+            };
+            let best: Vec<usize> = findings.iter_mut().zip(&state.tests).map(add_tails).collect();
             let statistic =
                 |group: usize, lane: usize| state.statistics[group][outcome].0[lane] * tile.groups[group].trace.0[lane];
             let shares = drivers::shares(tile, &best, scores, statistic);
-            for (((findings, tails), best), (own_share, drivers)) in
-                findings.iter_mut().zip(tails).zip(best).zip(shares)
-            {
-                findings.by_outcome.push(Finding { tails, best, own_share, drivers });
+            for ((findings, best), (own_share, drivers)) in findings.iter_mut().zip(best).zip(shares) {
+                findings.by_outcome.push(Finding { best, own_share, drivers });
             }
         }
-        findings
+    }
+}
+
+impl Findings {
+    /// One for each c above zero.
+    pub fn tails_of(&self, outcome: usize) -> &[Tails] {
+        &self.tails[outcome * self.notable.len()..][..self.notable.len()]
     }
 }
 

@@ -58,7 +58,7 @@ impl Remainder {
         let square_doubt = noise.min(sum * sum) + ((squares - sum * centre).abs() - 4.0 * noise).max(0.0);
         // Four standard errors of the spread; more where few eigenvalues are left; the largest that the first vector
         // may have nearly missed, which further steps soon bring out; and that last Ritz value.
-        let may_repeat = (centre / (8.0 * least_coupling + f64::MIN_POSITIVE) - 0.5).min(1.0);
+        let may_repeat = (centre / (30.0 * least_coupling + f64::MIN_POSITIVE) - 0.5).min(1.0);
         let may_be_missed = (10.0 / steps.max(10) as f64).powi(4).max(may_repeat);
         let squares = sum * centre;
         let cube_doubt = 0.55 * squares * (SPREAD * coupling + 0.2 * centre)

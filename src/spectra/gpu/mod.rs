@@ -119,11 +119,14 @@ impl<'a> GpuEngine<'a> {
     fn reduce_batch(
         &self,
         shape: Shape<'_>,
-        packed: Packed,
+        tiles: &[Tile],
+        groups: &[GroupId],
         heard: usize,
         is_enough: &mut Judge<'_>,
     ) -> Result<Vec<GroupId>> {
+        // Packed only in its turn, so that the host holds no more batches than the device.
         let _turn = self.wait_for_turn();
+        let packed = Packed::new(shape, tiles, groups);
         let batch = Batch::upload(self.gpu, shape, &packed)?;
         let mut open = packed.jobs;
         let jobs = |open: &[(GroupId, shaders::Job)]| open.iter().map(|&(_, job)| job).collect::<Vec<_>>();
@@ -189,7 +192,7 @@ impl Engine for GpuEngine<'_> {
                 let shape = Shape { factors: self.factors, task, steps };
                 let (batches, oversized) = self.plan(shape, tiles, &std::mem::take(&mut open));
                 for groups in batches {
-                    open.extend(self.reduce_batch(shape, Packed::new(shape, tiles, &groups), heard, is_enough)?);
+                    open.extend(self.reduce_batch(shape, tiles, &groups, heard, is_enough)?);
                 }
                 self.cpu().reduce(tiles, &oversized, is_enough)?;
             }
