@@ -153,7 +153,7 @@ mod tests {
     fn run_after(sabotage: fn(&Gpu), device: Device) -> Option<(Result<usize>, DeviceAccount)> {
         let Some(gpu) = Gpu::open(AdapterKind::Software).unwrap() else {
             assert!(std::env::var_os("CI").is_none(), "CI needs a GPU adapter");
-            writeln!(std::io::stderr(), "skipped a test of GPU failures: it needs a GPU adapter").unwrap();
+            let _ = writeln!(std::io::stderr(), "skipped a test of GPU failures: it needs a GPU adapter");
             return None;
         };
         let counts = [[(0, 3.0), (2, 9.0)], [(1, 5.0), (4, 1.0)]].into_iter().collect();

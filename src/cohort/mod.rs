@@ -38,8 +38,6 @@ pub(crate) struct Cohort {
     pub outcome: Outcome,
     /// n × rank, orthonormal. It spans the intercept and the covariates, and its first column is constant.
     pub basis: DMatrix<f64>,
-    /// The covariate columns that are kept, standardised.
-    pub design_columns: Vec<(String, Vec<f64>)>,
     /// Each sample's subject, counted from 0.
     pub subjects: Option<Vec<u32>>,
     /// The share of its reads that each sample keeps, where depths are matched.
@@ -112,15 +110,7 @@ pub(crate) fn assemble(
         matched_depth_ratio: None,
     };
     let subjects = subjects.map(|subjects| subjects.codes);
-    Ok(Cohort {
-        samples,
-        outcome,
-        basis: design.basis,
-        design_columns: design.columns,
-        subjects,
-        kept_reads: None,
-        account,
-    })
+    Ok(Cohort { samples, outcome, basis: design.basis, subjects, kept_reads: None, account })
 }
 
 /// The table's columns that the metadata lists and the model's conditions keep, whatever their outcome.

@@ -82,11 +82,11 @@ fn the_column_space_is_that_of_r() {
 
 #[test]
 fn the_basis_is_orthonormal_and_starts_with_the_intercept() {
-    let Cohort { basis, design_columns, .. } = cohort("x + factor(a, ref = 'v') + body-site");
+    let Cohort { basis, account, .. } = cohort("x + factor(a, ref = 'v') + body-site");
     assert!(basis.tr_mul(&basis).is_identity(1e-12));
     assert_eq!(basis.column(0).min(), basis.column(0).max());
-    let names: Vec<&str> = design_columns.iter().map(|(name, _)| name.as_str()).collect();
-    assert_eq!(names, ["x", "a=u", "a=w", "body-site=skin"]);
+    assert_eq!(basis.ncols(), 5);
+    assert!(account.covariates[1].contains("reference v"));
 }
 
 #[test]

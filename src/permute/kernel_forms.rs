@@ -4,10 +4,7 @@
 
 use std::{collections::HashMap, f64::consts::PI};
 
-use faer::{
-    Accum, Mat, Par,
-    linalg::matmul::triangular::{BlockStructure, matmul},
-};
+use faer::{Accum, Mat, Par, linalg::matmul::matmul};
 use rayon::prelude::*;
 
 use super::{Draw, Statistics};
@@ -91,17 +88,34 @@ impl KernelForms<'_> {
             &mut |id, kernels| {
                 let targets = &tiles[0].targets;
                 for (&target, kernel) in targets.iter().zip(lower_halves(kernels, contrasts.nrows(), targets.len())) {
-                    let mut images = Mat::zeros(contrasts.nrows(), contrasts.ncols());
-                    let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-                    matmul(&mut images, whole, Accum::Replace, &kernel, lower, contrasts, whole, 2.0, Par::Seq);
-                    let form = |column: usize| images.col(column).transpose() * contrasts.col(column);
-                    forms.push((target, first_place + id.group, (0..contrasts.ncols()).map(form).collect()));
+                    forms.push((target, first_place + id.group, quadratic_forms(&kernel, contrasts)));
                 }
                 self.monitor.advance(0)
             },
         )?;
         Ok(forms)
     }
+}
+
+/// 2 v'Lv for each column v. Whole products of strips of L are twice as quick as one triangular product.
+fn quadratic_forms(lower: &Mat<f32>, contrasts: &Mat<f32>) -> Vec<f32> {
+    const STRIP: usize = 96;
+    const COLUMNS: usize = 256;
+    let (mut forms, mut images) = (vec![0.0; contrasts.ncols()], Mat::zeros(STRIP, COLUMNS));
+    for (forms, first_column) in forms.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
+        for start in (0..lower.nrows()).step_by(STRIP) {
+            let end = lower.nrows().min(start + STRIP);
+            let (mut images, columns) = (
+                images.get_mut(..end - start, ..forms.len()),
+                contrasts.get(..end, first_column..first_column + forms.len()),
+            );
+            matmul(&mut images, Accum::Replace, lower.get(start..end, ..end), columns, 2.0, Par::Seq);
+            for (column, form) in forms.iter_mut().enumerate() {
+                *form += images.as_ref().col(column).transpose() * columns.get(start.., column);
+            }
+        }
+    }
+    forms
 }
 
 /// The first lanes' lower triangles L, with half the diagonal, so that v'Kv = 2 v'Lv.

@@ -53,7 +53,9 @@ impl Demand {
     }
 
     fn error(self, remainder: &Remainder) -> f64 {
-        remainder.error(self.tail.leverage) * self.amplification
+        // An error in the logarithm of a tiny 1 - p may be large, and then counts for more than its size.
+        let error = remainder.error(self.tail.leverage);
+        self.amplification * if self.tail.tails.ln_odds() > 0.0 { error.min(700.0).exp_m1() } else { error }
     }
 }
 

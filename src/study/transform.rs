@@ -58,14 +58,6 @@ impl LogAbundances {
         Self { logs, centre, is_centred }
     }
 
-    /// One feature's z in every sample.
-    pub fn dense(&self, feature: usize) -> Vec<f64> {
-        let offset = |&centre: &f64| if self.is_centred[feature] { -centre } else { 0.0 };
-        let mut values: Vec<f64> = self.centre.iter().map(offset).collect();
-        self.logs.row(feature).iter().for_each(|(sample, log)| values[sample] += log);
-        values
-    }
-
     /// |z|² of every feature.
     pub fn square_norms(&self) -> Vec<f64> {
         let centre_norm = crate::stats::dot(&self.centre, &self.centre);

@@ -10,7 +10,7 @@ pub fn skip(missing: impl std::fmt::Display) {
     assert!(std::env::var_os("CI").is_none(), "CI needs {missing}");
     // Not `eprintln!`, whose output a passing test would swallow.
     let test = std::thread::current();
-    writeln!(std::io::stderr(), "skipped {}: it needs {missing}", test.name().unwrap_or("a test")).unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped {}: it needs {missing}", test.name().unwrap_or("a test"));
 }
 
 /// A path under `../shared`, unless the test has to be skipped.

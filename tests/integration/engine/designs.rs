@@ -16,7 +16,7 @@ fn each_of_many_outcomes_equals_its_own_run() {
     let names: Vec<String> = (0..24).map(|index| format!("y{index}")).collect();
     for (index, name) in names.iter().enumerate() {
         let value = |sample: usize| match index {
-            3 => f64::from(sample % 2 == 0),
+            3 => f64::from(sample.is_multiple_of(2)),
             5 if sample < 4 => f64::NAN,
             _ => study.rng.random::<f64>().powi(index as i32 % 4 + 1) + 0.01 * study.counts[index][sample].sqrt(),
         };
