@@ -7,6 +7,10 @@ use nalgebra::DMatrix;
 use super::{Law, NullFit, Response, Space, Weighting, orthonormal_basis, project_off};
 use crate::{Error, Result, cohort::logistic_fit, stats::dot};
 
+/// Comparisons between subjects keep the weight that they have where subjects explain half of the variance. An outcome
+/// that changes in only a few subjects would otherwise be tested on those few alone.
+const LARGEST_VARIANCE_RATIO: f64 = 1.0;
+
 /// Which samples belong together.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Subjects {
@@ -193,7 +197,7 @@ impl Subjects {
         let (between, within) = self.sums_of_squares(residuals);
         let (samples, subjects) = (residuals.len() as f64, self.count() as f64);
         let within_variance = (within.iter().sum::<f64>() / (samples - subjects)).max(f64::MIN_POSITIVE);
-        ((between.iter().sum::<f64>() / within_variance - subjects) / samples).clamp(0.0, 1e6)
+        ((between.iter().sum::<f64>() / within_variance - subjects) / samples).clamp(0.0, LARGEST_VARIANCE_RATIO)
     }
 
     /// The SD of the `whitened` residuals between subjects, and within each, allowing for the fitted `basis`.

@@ -138,8 +138,12 @@ impl Screen<'_> {
         }
         // Neighbours with less than this share of the trace stay out of a full decomposition.
         let least_share = if matches!(solver, Solver::Exact) { LIGHTEST_WEIGHT } else { 1e-9 };
-        for (tile, state) in tiles.iter().zip(&mut states) {
-            monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, state, least_share, monitor))?;
+        // A test that never settled holds up the check of the others, which may then need a decomposition too.
+        while states.iter().flat_map(|state| state.tests.iter().flatten()).any(Test::is_open) {
+            for (tile, state) in tiles.iter().zip(&mut states) {
+                monitor.charge(Work::Spectra, || self.decompose_open_tests(tile, state, least_share, monitor))?;
+            }
+            monitor.charge(Work::Tails, || self.reopen_inaccurate(tiles, &mut states));
         }
         Ok(states)
     }
@@ -187,9 +191,10 @@ impl Screen<'_> {
                 .enumerate()
                 .filter(|(_, test)| test.is_open())
                 .collect();
-            // The lanes step together, so none is judged before all may settle.
-            if reduction.is_complete() || open.iter().all(|(lane, test)| test.may_settle(&remainders[*lane], tolerance))
-            {
+            // The lanes step together, so none is judged before all may settle, but for a fresh look now and then.
+            let is_due =
+                reduction.is_complete() || reduction.diagonal.len().is_power_of_two() && reduction.diagonal.len() > 16;
+            if is_due || open.iter().all(|(lane, test)| test.may_settle(&remainders[*lane], tolerance)) {
                 let spectrum = reduction.spectra(self.projection.residual_df());
                 for (lane, test) in &mut open {
                     let statistics = lane_of(&statistics[id.group], *lane);

@@ -34,7 +34,7 @@ pub(super) struct Test {
     pub estimates: Vec<Estimate>,
     /// Whether the estimates have been found accurate enough.
     is_checked: bool,
-    /// The most demanding tail when last observed. It changes little from one spectrum to the next.
+    /// The most demanding tail when last observed. It mostly changes little from one spectrum to the next.
     hardest: Option<Demand>,
 }
 
@@ -116,9 +116,9 @@ impl Estimate {
 }
 
 /// Reopens those of a target's `tests` whose errors could spoil their own p-value or, for some outcome, the combined
-/// one. `singles` are each outcome's tails at c = 0.
+/// one. `singles` are each outcome's tails at c = 0. While some test is open, the others wait for their check.
 pub(super) fn reopen_inaccurate(tests: &mut [Test], singles: impl Iterator<Item = Tails> + Clone, capped: bool) {
-    if tests.iter().all(|test| test.is_checked) {
+    if tests.iter().all(|test| test.is_checked) || tests.iter().any(Test::is_open) {
         return;
     }
     let is_close = |tails: Tails, other: Tails| {
@@ -138,9 +138,10 @@ pub(super) fn reopen_inaccurate(tests: &mut [Test], singles: impl Iterator<Item 
         };
         is_close(combined(&|group| tests[group].estimates[outcome].tails), combined(&|group| shifts[group][outcome]))
     };
-    let reopen_all = tests.iter().any(Test::is_open) || !singles.enumerate().all(is_combination_close);
+    let reopen_all = !singles.enumerate().all(is_combination_close);
     for (test, shifts) in tests.iter_mut().zip(&shifts) {
-        test.is_checked = !reopen_all && is_each_close(test, shifts);
+        let is_exact = test.estimates.iter().all(|estimate| estimate.error == 0.0);
+        test.is_checked = is_exact || !reopen_all && is_each_close(test, shifts);
         if !test.is_checked {
             test.estimates.clear();
         }
