@@ -160,6 +160,8 @@ def metadata(frame: object, name: str) -> bytes:
 
 def first_category(frame: object, column: object) -> object:
     """The first category in use, if the column is a categorical one."""
+    if isinstance(column, list | tuple) and len(column) == 1:
+        (column,) = column
     if not isinstance(frame, pd.DataFrame) or not isinstance(column, str):
         return None
     values = frame.get(column)

@@ -11,9 +11,10 @@ import typing
 
 import numpy as np
 import pandas as pd
-import phylopost
 import pytest
 import skbio
+
+import phylopost
 from conftest import EXAMPLE, ROOT, assert_same_numbers, command_results, read_frame, shared
 from phylopost import _native
 

@@ -5,10 +5,11 @@ import io
 import biom
 import numpy as np
 import pandas as pd
-import phylopost
 import pytest
 import scipy.sparse
 import skbio
+
+import phylopost
 from conftest import EXAMPLE, read_frame, shared
 
 
