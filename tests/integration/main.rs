@@ -5,3 +5,4 @@ mod inputs;
 mod manual;
 mod report;
 mod support;
+mod validation;

@@ -1,7 +1,7 @@
 //! The statistics and both engines, against references and against each other.
 
 mod adjustment;
-mod command;
+pub mod command;
 mod designs;
 mod metrics;
 mod permutations;
