@@ -41,7 +41,7 @@ fn borrowing_is_suggested_for_hubs_and_not_for_scattered_effects() {
         };
         let curves = Calibration::new(&post, Nulls::default()).unwrap().power(&check).unwrap();
         let [hubs, scattered] = [&curves.points[..11], &curves.points[11..]];
-        let gain = |curve: &[PowerPoint]| curve[10].accuracy.auc - curve[0].accuracy.auc;
+        let gain = |curve: &[PowerPoint]| curve[5].accuracy.pseudo_f - curve[0].accuracy.pseudo_f;
         assert!(gain(hubs) > 0.05 && gain(scattered) < 0.02 && curves.suggested_c_max > 0.0, "{curves}");
         assert_eq!(scattered[10].c_max, 0.1);
     }

@@ -19,7 +19,7 @@ fn cases_at(share: f64) -> Nulls {
 #[test]
 fn the_pseudo_count_of_each_sample_absorbs_a_small_difference_in_depth() {
     let options = Options { keep_all_reads: true, ..unfiltered() };
-    check(&Study::new(200, 500, 0.05), Model::new("group"), options, cases_at(0.75));
+    check(&Study::new(200, 500, 0.3), Model::new("group"), options, cases_at(0.75));
 }
 
 #[test]
