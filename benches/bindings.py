@@ -19,7 +19,7 @@ import skbio
 
 from phylopost import test
 
-# Runs the test once for each line that it is sent, and answers with a line.
+# Runs the test once for each line that it is sent, and answers with the core-seconds that it took.
 R_SESSION = """
 given <- commandArgs(TRUE)
 table <- as.matrix(read.delim(given[1], row.names = 1, check.names = FALSE))
@@ -27,17 +27,20 @@ tree <- ape::read.tree(given[2])
 metadata <- read.delim(given[3], row.names = 1, colClasses = c(sample_id = "character"))
 requests <- file("stdin", "r")
 while (length(readLines(requests, 1))) {
-  phylopost::phylopost(table, tree, metadata, outcome = given[4], covariates = given[5], min_prevalence = 0,
-                       quiet = TRUE)
-  writeLines("done")
+  spent <- system.time(phylopost::phylopost(
+    table, tree, metadata, outcome = given[4], covariates = given[5], min_prevalence = 0, quiet = TRUE
+  ), gcFirst = FALSE)
+  writeLines(format(sum(spent[-3])))
 }
 """
 
 
-def seconds(run: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start
+def measure(run: Callable[[], object]) -> tuple[float, float]:
+    """Seconds and core-seconds. A run in another session returns the core-seconds that it spent there."""
+    start, before = time.perf_counter(), sum(os.times()[:4])
+    elsewhere = run()
+    spent = elsewhere if isinstance(elsewhere, float) else sum(os.times()[:4]) - before
+    return time.perf_counter() - start, spent
 
 
 def main() -> None:
@@ -63,11 +66,10 @@ def main() -> None:
         bufsize=0,
     )
 
-    def in_r() -> None:
+    def in_r() -> float:
         assert session.stdin and session.stdout
         session.stdin.write(b"\n")
-        if session.stdout.readline().strip() != b"done":
-            raise SystemExit("the R session failed")
+        return float(session.stdout.readline())
 
     ways: dict[str, Callable[[], object]] = {
         "The command": lambda: subprocess.run(command, capture_output=True, check=True),
@@ -79,10 +81,11 @@ def main() -> None:
     }
     with session:
         # The first round warms the caches.
-        rounds = [[seconds(run) for run in ways.values()] for _ in range(given.rounds + 1)][1:]
-    print("| Through | Seconds |\n| --- | --- |")
+        rounds = [[measure(run) for run in ways.values()] for _ in range(given.rounds + 1)][1:]
+    print("| Through | Seconds | Core-seconds |\n| --- | --- | --- |")
     for way, times in zip(ways, zip(*rounds, strict=True), strict=True):
-        print(f"| {way} | {statistics.median(times):.3f} |")
+        seconds, core_seconds = map(statistics.median, zip(*times, strict=True))
+        print(f"| {way} | {seconds:.2f} | {core_seconds:.2f} |")
 
 
 if __name__ == "__main__":
