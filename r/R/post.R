@@ -31,7 +31,13 @@ paired_by_row <- function(y, X, counts) {
   }
   check_order("y", if (is.null(dim(y))) names(y) else rownames(y), rownames(counts))
   check_order("X", if (!has_row_numbers(covariates)) rownames(covariates), rownames(counts))
-  data.frame(y = unname(if (is.null(dim(y))) y else y[, 1]), covariates, row.names = paste("row", seq_len(NROW(y))))
+  data.frame(y = unname(if (is.null(dim(y))) y else y[, 1]), covariates, row.names = sample_ids(counts))
+}
+
+# The row names where they can serve as ids, since those seed the thinning of reads.
+sample_ids <- function(counts) {
+  ids <- setdiff(rownames(counts), c(NA, "", colnames(counts)))
+  if (length(ids) == nrow(counts)) ids else paste("row", seq_len(nrow(counts)))
 }
 
 # Samples are paired by position, so names that show another order are a mistake.

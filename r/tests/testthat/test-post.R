@@ -55,3 +55,12 @@ test_that("samples in another order are refused", {
   expect_error(post(y, t(study$table), X = study$metadata[80:1, c("age", "sex")]), "another order")
   expect_error(post(y, study$table), "for each row of OTU")
 })
+
+test_that("post thins the reads as phylopost does", {
+  study <- read_study()
+  is_ill <- study$metadata$group == "ill"
+  study$table[, is_ill] <- 3 * study$table[, is_ill]
+  results <- attr(post(is_ill, t(study$table), study$tree, quiet = TRUE), "results")
+  expect_gt(attr(results, "summary")$samples$matched_depth_ratio, 2)
+  expect_identical(results$p_value, with(study, run(table, tree, metadata, min_prevalence = 0))$p_value)
+})
