@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Outcomes that share spectra are taken so many feature-outcome pairs at a time, which bounds the memory.
-const PAIRS_AT_ONCE: usize = 1_500_000;
+const PAIRS_AT_ONCE: usize = 6_000_000;
 
 /// Where the distances between features come from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -307,7 +307,7 @@ impl Analysis {
             for found @ Findings { target, notable, by_outcome, .. } in findings {
                 let (finding, evidence) = (&by_outcome[outcome], &mut evidence[*target as usize]);
                 let by_c = &mut by_c[*target as usize * places..][..places];
-                by_c[*first_place..][..notable.len()].copy_from_slice(found.tails_of(outcome));
+                by_c[*first_place..].iter_mut().zip(found.tails_of(outcome)).for_each(|(place, tails)| *place = tails);
                 let best = if finding.best == 0 { 0 } else { first_place + finding.best - 1 };
                 if best_place([&by_c[usize::from(evidence.best)], &by_c[best]].into_iter()) == 1 || evidence.best == 0 {
                     (evidence.best, evidence.own_share, evidence.drivers) =

@@ -6,7 +6,7 @@ use crate::{Adjustment, Error, Result, Route, permute::Plan};
 
 /// The paper's grid of c.
 const DEFAULT_GRID: [f64; 6] = [0.0, 0.01, 0.02, 0.03, 0.04, 0.05];
-const DEFAULT_COABUNDANCE_GRID: [f64; 3] = [0.1, 0.2, 0.4];
+const DEFAULT_COABUNDANCE_GRID: [f64; 3] = [0.25, 0.5, 1.0];
 const LONGEST_GRID: usize = 100;
 
 /// The settings of a run. Start from the defaults:
@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(long, help_heading = "Test", value_enum, default_value_t)]
     pub neighbours: Neighbours,
 
-    /// The grid for neighbours by co-abundance (default: 0.1, 0.2, 0.4)
+    /// The grid for neighbours by co-abundance (default: 0.25, 0.5, 1)
     #[arg(long, help_heading = "Test", value_name = "C,…", value_delimiter = ',')]
     pub coabundance_c: Option<Vec<f64>>,
 

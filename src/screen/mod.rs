@@ -9,7 +9,7 @@ pub(crate) use drivers::{Contribution, MOST_DRIVERS};
 use faer::Mat;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
-use settle::{Estimate, Goal, Test};
+use settle::{Goal, Test};
 
 use crate::{
     Result,
@@ -21,9 +21,10 @@ use crate::{
     stats::{Spectrum, Tails},
 };
 
-/// A reduction ends once the likely largest error in ln p is below this share of max(1, |ln p|). The second value is for the few
-/// features whose p-values nearly cancel in the combination.
-const TOLERANCES: [f64; 2] = [6e-4, 3e-5];
+/// A reduction ends once the likely largest error in ln p is below this share of max(1, |ln p|).
+const TOLERANCE: f64 = 6e-4;
+/// A test whose error is too large for the combination gets so many reductions in all, and then a full decomposition.
+const ATTEMPTS: usize = 3;
 /// Lighter neighbours change no digit of a float64 result.
 const LIGHTEST_WEIGHT: f64 = 1e-15;
 
@@ -54,7 +55,8 @@ pub(crate) struct Findings {
     pub target: u32,
     /// For each c, how many other features have a notable weight.
     pub notable: Vec<f32>,
-    tails: Vec<Tails>,
+    /// By outcome, then c.
+    ln_odds: Vec<f64>,
     pub by_outcome: Vec<Finding>,
 }
 
@@ -102,7 +104,7 @@ impl Screen<'_> {
         let blank = |&target: &u32| Findings {
             target,
             notable: Vec::with_capacity(places),
-            tails: Vec::with_capacity(outcomes * places),
+            ln_odds: Vec::with_capacity(outcomes * places),
             by_outcome: Vec::with_capacity(outcomes),
         };
         let mut findings: Vec<Findings> = targets.iter().map(blank).collect();
@@ -120,10 +122,8 @@ impl Screen<'_> {
     ) -> Result<Vec<TileTests>> {
         match solver {
             Solver::Lanczos(engine) => {
-                // With many outcomes the spectra cost little, and some outcome is likely to need the finer tolerance.
-                let tolerances = &TOLERANCES[usize::from(self.square_scores.len() > LANES)..];
-                for &tolerance in tolerances {
-                    self.reduce(engine, tiles, &mut states, tolerance, monitor)?;
+                for _ in 0..ATTEMPTS {
+                    self.reduce(engine, tiles, &mut states, monitor)?;
                     monitor.charge(Work::Tails, || self.reopen_inaccurate(tiles, &mut states));
                 }
             }
@@ -167,7 +167,10 @@ impl Screen<'_> {
                 );
             }
         }
-        TileTests { statistics, tests: vec![vec![Test::default(); tile.groups.len()]; tile.targets.len()] }
+        TileTests {
+            statistics,
+            tests: vec![vec![Test::new(self.square_scores.len()); tile.groups.len()]; tile.targets.len()],
+        }
     }
 
     fn reduce(
@@ -175,7 +178,6 @@ impl Screen<'_> {
         engine: &dyn Engine,
         tiles: &[Tile],
         states: &mut [TileTests],
-        tolerance: f64,
         monitor: &Monitor<'_>,
     ) -> Result<()> {
         let (start, mut judging) = (Instant::now(), std::time::Duration::ZERO);
@@ -193,21 +195,22 @@ impl Screen<'_> {
                 .collect();
             // The lanes step together, so none is judged before all may settle, but for a fresh look now and then.
             let is_due =
-                reduction.is_complete() || reduction.diagonal.len().is_power_of_two() && reduction.diagonal.len() > 16;
-            if is_due || open.iter().all(|(lane, test)| test.may_settle(&remainders[*lane], tolerance)) {
+                reduction.is_last() || reduction.diagonal.len().is_power_of_two() && reduction.diagonal.len() > 16;
+            if is_due || open.iter().all(|(lane, test)| test.may_settle(&remainders[*lane], TOLERANCE)) {
                 let spectrum = reduction.spectra(self.projection.residual_df());
                 for (lane, test) in &mut open {
                     let statistics = lane_of(&statistics[id.group], *lane);
-                    if reduction.is_complete() {
+                    if reduction.is_last() {
                         test.conclude(&spectrum(*lane), &remainders[*lane], statistics);
                     } else {
-                        let single = self.single[0][tiles[id.tile].targets[*lane] as usize];
+                        let single = |outcome: usize| self.single[outcome][tiles[id.tile].targets[*lane] as usize];
                         let share = 1.0 - 1.0 / (self.kind.bandwidths.len() + 1) as f64;
                         test.observe(
                             &spectrum(*lane),
                             &remainders[*lane],
                             statistics,
-                            Goal { tolerance, single, share, capped: self.safeguards },
+                            single,
+                            Goal { tolerance: TOLERANCE, share, capped: self.safeguards },
                         );
                     }
                 }
@@ -224,8 +227,7 @@ impl Screen<'_> {
     fn reopen_inaccurate(&self, tiles: &[Tile], states: &mut [TileTests]) {
         for (tile, state) in tiles.iter().zip(states) {
             for (&target, tests) in tile.targets.iter().zip(&mut state.tests) {
-                let singles = self.single.iter().map(|single| single[target as usize]);
-                settle::reopen_inaccurate(tests, singles, self.safeguards);
+                settle::reopen_inaccurate(tests, |outcome| self.single[outcome][target as usize], self.safeguards);
             }
         }
     }
@@ -265,10 +267,10 @@ impl Screen<'_> {
                     weights.iter().copied().filter(|neighbour| mass(neighbour) > least_mass).collect();
                 let spectrum =
                     Spectrum::complete(exact_eigenvalues(self.projection, &members)?, self.projection.residual_df());
-                let statistic =
-                    |scores: &Vec<f64>| weights.iter().map(|&(feature, weight)| weight * scores[feature]).sum();
-                let exact = |statistic| Estimate { tails: spectrum.tail(statistic).tails, error: 0.0 };
-                test.estimates = self.square_scores.iter().map(statistic).map(exact).collect();
+                let statistic = |outcome: usize| {
+                    weights.iter().map(|&(feature, weight)| weight * self.square_scores[outcome][feature]).sum()
+                };
+                test.conclude_exactly(&spectrum, statistic);
                 monitor.advance(0)?;
             }
         }
@@ -281,8 +283,9 @@ impl Screen<'_> {
         }
         for (outcome, (single, scores)) in self.single.iter().zip(self.square_scores).enumerate() {
             let add_tails = |(findings, tests): (&mut Findings, &Vec<Test>)| {
-                findings.tails.extend(tests.iter().map(|test| test.estimates[outcome].tails));
-                best_place([&single[findings.target as usize]].into_iter().chain(findings.tails_of(outcome)))
+                let tails = tests.iter().map(|test| &test.estimates[outcome].tails);
+                findings.ln_odds.extend(tails.clone().map(|tails| tails.ln_odds()));
+                best_place([&single[findings.target as usize]].into_iter().chain(tails))
             };
             let best: Vec<usize> = findings.iter_mut().zip(&state.tests).map(add_tails).collect();
             let statistic =
@@ -297,13 +300,13 @@ impl Screen<'_> {
 
 impl Findings {
     /// One for each c above zero.
-    pub fn tails_of(&self, outcome: usize) -> &[Tails] {
-        &self.tails[outcome * self.notable.len()..][..self.notable.len()]
+    pub fn tails_of(&self, outcome: usize) -> impl Iterator<Item = Tails> {
+        self.ln_odds[outcome * self.notable.len()..][..self.notable.len()].iter().copied().map(Tails::from_ln_odds)
     }
 }
 
-fn lane_of(values: &[Lanes], lane: usize) -> impl ExactSizeIterator<Item = f64> + Clone {
-    values.iter().map(move |values| values.0[lane].into())
+fn lane_of(values: &[Lanes], lane: usize) -> impl Fn(usize) -> f64 {
+    move |outcome| values[outcome].0[lane].into()
 }
 
 /// The first place whose ln p is within 1e-3 · max(1, |ln p|) of the best.

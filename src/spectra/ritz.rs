@@ -19,6 +19,11 @@ impl Reduction {
         self.diagonal.len() == self.dimension
     }
 
+    /// Whether no further step will come.
+    pub fn is_last(&self) -> bool {
+        self.diagonal.len() == self.dimension.min(super::MOST_STEPS)
+    }
+
     /// Each lane's remainder, from the tridiagonal matrix's own traces. This needs no eigenvalues.
     pub fn remainders(&self) -> [Remainder; LANES] {
         let (mut sums, mut squares) = ([1.0; LANES], self.square_trace.0.map(f64::from));
