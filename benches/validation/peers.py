@@ -33,7 +33,7 @@ def run(*command: object) -> None:
         raise SystemExit(finished.stderr)
 
 
-def p_values(folder: Path, phylopost: str) -> pd.DataFrame:
+def p_values(folder: Path, phylopost: str, with_deseq2: bool) -> pd.DataFrame:
     """A column for each method, and a row for each feature that some sample has."""
     counts, metadata = read(folder / "table.tsv"), read(folder / "metadata.tsv")
     counts = counts[counts.sum(axis=1) > 0].T
@@ -55,12 +55,13 @@ def p_values(folder: Path, phylopost: str) -> pd.DataFrame:
         "POST": read(folder / "default.tsv")["p_value"],
         "As published": read(folder / "published.tsv")["p_value"],
         "Single": read(folder / "default.tsv")["single_p_value"],
-        "DESeq2": read(folder / "deseq2.tsv")["p_value"],
         "LinDA": read(folder / "linda.tsv")["p_value"],
         "ANCOM-BC": ancom["pvalue"],
         "Ranks of shares": by_rank(counts.div(counts.sum(axis=1), axis=0).to_numpy()),
         "Ranks of CLR": by_rank(clr(counts.to_numpy() + 0.5)),
     }
+    if with_deseq2:
+        columns["DESeq2"] = read(folder / "deseq2.tsv")["p_value"]
     return pd.DataFrame(columns).loc[counts.columns].astype(float).fillna(1.0)
 
 
@@ -80,8 +81,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("throat", type=Path, help="the folder with the throat study's table.tsv and tree.nwk")
     parser.add_argument("--phylopost", default="target/release/phylopost")
-    parser.add_argument("--replicates", type=int, default=10)
+    parser.add_argument("--replicates", type=int, default=6)
     parser.add_argument("--linda-rscript", default="Rscript", help="the Rscript that has MicrobiomeStat")
+    parser.add_argument("--deseq2-designs", nargs="+", default=["a"], choices=DESIGNS, help="DESeq2 is slow")
     arguments = parser.parse_args()
 
     tree = arguments.throat / "tree.nwk"
@@ -100,10 +102,12 @@ def main() -> None:
         for (design, scenario, replicate), folder in zip(studies, folders, strict=True):
             study = ("--design", design, "--scenario", scenario, "--replicate", replicate)
             run(arguments.phylopost, "simulate", *community, *study, "--output", folder)
-        for rscript, method in ((arguments.linda_rscript, "linda"), ("Rscript", "deseq2")):
-            run(rscript, Path(__file__).with_suffix(".R"), method, *folders)
+        script = Path(__file__).with_suffix(".R")
+        slow = [folder for study, folder in zip(studies, folders, strict=True) if study[0] in arguments.deseq2_designs]
+        run(arguments.linda_rscript, script, "linda", *folders)
+        run("Rscript", script, "deseq2", *slow)
         for (design, scenario, _), folder in zip(studies, folders, strict=True):
-            methods = p_values(folder, arguments.phylopost)
+            methods = p_values(folder, arguments.phylopost, design in arguments.deseq2_designs)
             is_causal = read(folder / "truth.tsv")["causal"][methods.index] == 1
             is_neighbour = is_near.loc[methods.index, methods.index[is_causal]].any(axis=1) & ~is_causal
             for method, p in methods.items():
@@ -112,7 +116,7 @@ def main() -> None:
 
     means = pd.DataFrame(rows).groupby(["Design", "Scenario", "Method"], sort=False).mean()
     for measure, values in means.items():
-        table = values.unstack(sort=False).map("{:.2f}".format).reset_index().astype(str)
+        table = values.unstack(sort=False).map("{:.2f}".format).replace("nan", "").reset_index().astype(str)
         lines = [list(table.columns), ["---"] * table.shape[1], *table.to_numpy().tolist()]
         print(f"\n{measure}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n")
 
