@@ -14,8 +14,9 @@ use super::{
     whole,
 };
 use crate::{
-    Adjustment, Options, PValue, Result, Status,
+    Adjustment, Device, Options, PValue, Result, Status,
     analysis::{Analysis, Tested},
+    compute::Compute,
     decimal::Significant,
     monitor::Monitor,
     null::{NullFit, Projection},
@@ -219,7 +220,9 @@ impl Calibration<'_> {
             return Ok(Vec::new());
         }
         let replicate = self.null_replicate(index)?;
-        let (analysis, compute) = (replicate.analysis.as_ref().unwrap_or(&self.analysis), self.compute());
+        let analysis = replicate.analysis.as_ref().unwrap_or(&self.analysis);
+        // Retests run side by side, and on a GPU each would claim all the memory that is allowed.
+        let compute = Compute::new(&Options { device: Device::Cpu, ..self.post.options.clone() }, Monitor::default());
         let places = places(&analysis.study.feature_ids, &self.analysis.study.feature_ids);
         let wanted_place = |feature: usize| places[feature].filter(|&place| is_wanted[place]);
         let test = |fit: &NullFit| {

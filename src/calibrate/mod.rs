@@ -156,11 +156,6 @@ impl<'a> Calibration<'a> {
         monitor
     }
 
-    /// The devices, for runs whose own progress is of no interest.
-    fn compute(&self) -> Compute<'static> {
-        Compute::new(&self.post.options, Monitor::default())
-    }
-
     /// How many replicates to hold at once.
     fn block_size(&self) -> usize {
         let parts = if let Outcome::Groups { levels, .. } = &self.cohort.outcome { levels.len() } else { 1 };
@@ -216,7 +211,7 @@ impl<'a> Calibration<'a> {
         mut receive: impl FnMut(T, &Analysis, Tested),
     ) -> Result<()> {
         let covariates = Covariates { design: &self.cohort.basis, subjects: self.subjects.as_ref() };
-        let compute = self.compute();
+        let compute = Compute::new(&self.post.options, Monitor::default());
         let mut test = |analysis: &Analysis, block: Vec<(T, Vec<Response>)>| {
             let responses: Vec<Response> = block.iter().flat_map(|(_, responses)| responses).cloned().collect();
             let mut tested = analysis.test(&responses, covariates, &compute)?.into_iter();

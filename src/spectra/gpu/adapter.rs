@@ -80,8 +80,16 @@ impl Gpu {
     pub fn shared(least: AdapterKind) -> Result<Option<Arc<Self>>> {
         static SHARED: Mutex<Option<Arc<Gpu>>> = Mutex::new(None);
         let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        // A calibration asks once for each replicate, and each search takes time.
+        static NONE_IS_DISCRETE: OnceLock<()> = OnceLock::new();
+        if least == AdapterKind::Discrete && NONE_IS_DISCRETE.get().is_some() {
+            return Ok(None);
+        }
         if shared.as_ref().is_none_or(|gpu| gpu.check().is_err()) {
             *shared = Self::open(least)?.map(Arc::new);
+            if shared.is_none() {
+                NONE_IS_DISCRETE.get_or_init(|| ());
+            }
         }
         Ok(shared.clone().filter(|gpu| gpu.adapter.kind <= least))
     }
