@@ -1,6 +1,6 @@
 """Times phylopost on simulated studies of other shapes, and plots how time and memory grow.
 
-    python3 benches/shapes.py target/release/phylopost [--plot FILE.svg] [--largest]
+python3 benches/shapes.py target/release/phylopost [--plot FILE.svg] [--largest]
 """
 
 import argparse

@@ -47,7 +47,9 @@ def has_gpu(program: str) -> bool:
 
 def print_row(cells: Iterable[object], is_heading: bool = False) -> None:
     """Prints a row of a Markdown table, with three digits of each number."""
-    texts = [(f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else str(cell) for cell in cells]
+    texts = [
+        (f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else str(cell) for cell in cells
+    ]
     print("|", " | ".join(texts), "|", flush=True)
     if is_heading:
         print_row(["---"] * len(texts))
