@@ -43,7 +43,7 @@ impl<'a> Inputs<'a> {
 
     /// Keeps each read with the chance `share(row, place in samples)`, and none of the other samples' reads.
     ///
-    /// A cell's draw depends only on the `seed` and its two ids, so the order of the rows and columns does not matter.
+    /// A cell's draw depends on the `seed` and on what its row and column hold, not on their order or their names.
     /// Where the reads are not known, the values are scaled.
     pub fn thinned(
         &self,
@@ -53,26 +53,39 @@ impl<'a> Inputs<'a> {
     ) -> Result<Inputs<'static>> {
         let (feature_ids, sample_ids) = (self.table.feature_ids(), self.table.sample_ids());
         let mut places = vec![None; sample_ids.len()];
-        for (place, &column) in samples.iter().enumerate() {
-            places[column] = Some((place, checksum(&sample_ids[column])));
-        }
-        let thin_row = |(row, id): (usize, &String)| {
-            let row_seed = seed ^ checksum(id) << 32;
+        samples.iter().enumerate().for_each(|(place, &column)| places[column] = Some(place));
+        let (row_seeds, column_seeds) = self.seeds(&places);
+        let thin_row = |(row, row_seed): (usize, u64)| {
             let thin = |(column, value): (usize, f64)| {
-                let (place, column_seed) = places[column]?;
+                let place = places[column]?;
                 let kept = match self.reads_in(column, value) {
-                    Some(reads) => surviving(reads, share(row, place), row_seed ^ column_seed),
+                    Some(reads) => surviving(reads, share(row, place), seed ^ row_seed ^ column_seeds[column]),
                     None => value * share(row, place),
                 };
                 (kept > 0.0).then_some((column, kept))
             };
             self.table.values().row(row).iter().filter_map(thin).collect()
         };
-        let rows: Vec<Vec<(usize, f64)>> = feature_ids.par_iter().enumerate().map(thin_row).collect();
+        let rows: Vec<Vec<(usize, f64)>> = row_seeds.into_par_iter().enumerate().map(thin_row).collect();
         let table = FeatureTable::from_rows(feature_ids.to_vec(), sample_ids.to_vec(), rows.into_iter().collect())?;
         let depths = depths(&table);
         let reads = self.reads.is_some().then(|| depths.clone());
         Ok(Inputs { table: Cow::Owned(table), depths, values: self.values, reads })
+    }
+
+    /// A seed for each row and each column, from the reads of the samples that have a place.
+    fn seeds(&self, places: &[Option<usize>]) -> (Vec<u64>, Vec<u64>) {
+        let reads = |row: usize| {
+            let kept = self.table.values().row(row).iter().filter(|&(column, _)| places[column].is_some());
+            kept.map(|(column, value)| (column, scrambled(self.reads_in(column, value).unwrap_or(value).to_bits())))
+        };
+        let rows = 0..self.table.feature_ids().len();
+        let mut columns = vec![0_u64; places.len()];
+        rows.clone().flat_map(reads).for_each(|(column, reads)| columns[column] = columns[column].wrapping_add(reads));
+        let row_seed =
+            |row| reads(row).fold(0_u64, |sum, (column, reads)| sum.wrapping_add(scrambled(reads ^ columns[column])));
+        let rows = rows.map(row_seed).collect();
+        (told_apart(rows, self.table.feature_ids()), told_apart(columns, self.table.sample_ids()))
     }
 
     fn reads_in(&self, column: usize, value: f64) -> Option<f64> {
@@ -81,10 +94,19 @@ impl<'a> Inputs<'a> {
     }
 }
 
-fn checksum(id: &str) -> u64 {
-    let mut checksum = flate2::Crc::new();
-    checksum.update(id.as_bytes());
-    checksum.sum().into()
+fn scrambled(bits: u64) -> u64 {
+    Xoshiro256PlusPlus::seed_from_u64(bits).random()
+}
+
+/// Rows or columns that hold the same must still draw apart, so they are numbered by their ids.
+fn told_apart(mut seeds: Vec<u64>, ids: &[String]) -> Vec<u64> {
+    let mut order: Vec<(u64, &String, usize)> =
+        seeds.iter().zip(ids).enumerate().map(|(index, (&seed, id))| (seed, id, index)).collect();
+    order.sort_unstable();
+    for same in order.chunk_by(|left, right| left.0 == right.0) {
+        (0..).zip(same).for_each(|(number, &(seed, _, index))| seeds[index] = scrambled(seed.wrapping_add(number)));
+    }
+    seeds
 }
 
 /// How many `reads` survive, each with this `chance`. The fraction of an estimated count survives whole or not at all.
