@@ -2,6 +2,9 @@
 //!
 //! With ρ the correlation of two features' z, d² = -ln((ρ - ρ₀) / (1 - ρ₀)) and s = 1, so the weight is that excess
 //! correlation to the power 1/c.
+//!
+//! Only common features take part. Rare ones correlate merely by sharing a sample, and their sum then has a tail that the
+//! guard, which sees one feature at a time, does not cover.
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -21,7 +24,7 @@ const LEAST_CORRELATION: f32 = 0.2;
 pub(crate) struct CoabundanceProximity {
     /// The features less their means.
     centred: Factors,
-    /// One over each feature's length, or 0 where it is constant.
+    /// One over each feature's length, or 0 where it is rare or constant.
     scales: Vec<f32>,
     order: Vec<u32>,
 }
@@ -29,11 +32,9 @@ pub(crate) struct CoabundanceProximity {
 impl CoabundanceProximity {
     pub fn new(abundances: &LogAbundances) -> Self {
         let projection = Projection::new(abundances, &Space::centring(abundances.centre.len()));
-        let scales = projection
-            .square_norms
-            .iter()
-            .map(|&norm| if norm > 0.0 { norm.sqrt().recip() as f32 } else { 0.0 })
-            .collect();
+        let is_placed = |feature: usize| abundances.is_common(feature) && projection.varies(feature);
+        let scale = |(feature, norm): (usize, &f64)| if is_placed(feature) { norm.sqrt().recip() as f32 } else { 0.0 };
+        let scales = projection.square_norms.iter().enumerate().map(scale).collect();
         let mut this = Self { centred: Factors::new(&projection), scales, order: Vec::new() };
         this.order = this.order_by_hub();
         this
@@ -42,11 +43,12 @@ impl CoabundanceProximity {
     /// Features that follow the same hub stand together. The hubs are the most prevalent features, and a spread of
     /// the others.
     fn order_by_hub(&self) -> Vec<u32> {
-        let mut order: Vec<u32> = (0..self.scales.len() as u32).collect();
+        let mut order: Vec<u32> =
+            (0..self.scales.len() as u32).filter(|&feature| self.scales[feature as usize] > 0.0).collect();
         order.sort_by_key(|&feature| std::cmp::Reverse(self.centred.sparse.row(feature as usize).len()));
         let (common, others) = order.split_at(order.len() / 32);
         let hubs: Vec<u32> = common.iter().chain(others.iter().step_by(16)).copied().collect();
-        let mut nearest = vec![(f32::MIN, 0); order.len()];
+        let mut nearest = vec![(f32::MIN, 0); self.scales.len()];
         for (block, hubs) in hubs.chunks(LANES).enumerate() {
             for (nearest, correlations) in nearest.iter_mut().zip(self.correlations(&super::fill_lanes(hubs))) {
                 for (lane, correlation) in correlations.0.into_iter().enumerate() {

@@ -128,7 +128,7 @@ fn coabundance(view: &View<'_>) -> Option<String> {
         Neighbours::Both => ("also ", "entered the same combination"),
     };
     Some(format!(
-        "Each feature was {also}tested jointly with those whose log abundances had a correlation ρ over 0.2 with its own, \
+        "Each feature present in 10% of the samples was {also}tested jointly with others whose log abundances had a correlation ρ over 0.2 with its own, \
          weighted by ((ρ − 0.2)/0.8)^(1/c). The p-values at c = {} {joined}.",
         grid_without(view, Neighbours::Tree)
     ))

@@ -58,6 +58,10 @@ impl LogAbundances {
         Self { logs, centre, is_centred }
     }
 
+    pub fn is_common(&self, feature: usize) -> bool {
+        is_prevalent(self.logs.row(feature).len(), self.centre.len(), COMMON_PREVALENCE)
+    }
+
     /// |z|² of every feature.
     pub fn square_norms(&self) -> Vec<f64> {
         let centre_norm = crate::stats::dot(&self.centre, &self.centre);

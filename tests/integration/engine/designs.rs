@@ -63,6 +63,17 @@ fn coabundant_features_borrow_from_each_other_without_a_tree() {
 }
 
 #[test]
+fn rare_features_have_no_coabundant_neighbours() {
+    let mut study = study_with_a_guild();
+    study.counts[20..30]
+        .iter_mut()
+        .for_each(|row| row.iter_mut().enumerate().for_each(|(sample, count)| *count = f64::from(sample < 3) * 40.0));
+    let results = study.run(&Options { neighbours: Neighbours::Coabundance, c: None, ..options() });
+    let test = results.outcomes()[0].row("f25").unwrap().test.unwrap();
+    assert!(test.p_by_c.iter().all(|&p_value| p_value == test.single_p_value) && test.drivers.len() == 1);
+}
+
+#[test]
 fn both_kinds_are_one_cauchy_combination_that_names_the_better() {
     let study = study_with_a_guild();
     let [tree, coabundance, both] = [Neighbours::Tree, Neighbours::Coabundance, Neighbours::Both].map(|neighbours| {

@@ -92,7 +92,16 @@ fn both_devices_find_a_planted_effect_with_the_same_p_values() {
         let cpu = run(Device::Cpu);
         assert!(permutations(&cpu)["f0"].is_at_floor && cpu.hits().any(|hit| hit.feature_id == "f0"));
         if has_adapter() {
-            super::assert_same_p_values(&run(Device::Gpu).outcomes()[0], &cpu.outcomes()[0], 1e-3, "metric");
+            // A p-value is a count here, and rounding may rank a near-tie the other way.
+            let (gpu, cpu) = (run(Device::Gpu), permutations(&cpu));
+            let gaps: Vec<f64> = permutations(&gpu)
+                .iter()
+                .map(|(id, test)| 601.0 * (test.p_value.value() - cpu[id].p_value.value()).abs())
+                .collect();
+            assert!(
+                gaps.len() == cpu.len() && gaps.iter().all(|&gap| gap < 1.5) && gaps.iter().sum::<f64>() < 3.5,
+                "{gaps:?}"
+            );
         }
     }
 }

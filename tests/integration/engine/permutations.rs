@@ -2,8 +2,13 @@ use std::collections::HashMap;
 
 use phylopost::{Device, Metadata, Model, Options, Permutation, Post, Results};
 
-use super::random_study::{RandomStudy, options};
+use super::random_study::{self, RandomStudy};
 use crate::support::has_adapter;
+
+/// Every outcome must see the same table, so none is thinned.
+fn options() -> Options {
+    Options { keep_all_reads: true, ..random_study::options() }
+}
 
 pub fn permutations(results: &Results) -> HashMap<&str, Permutation> {
     results.rows().filter_map(|row| Some((row.feature_id, row.test?.permutation?))).collect()
