@@ -34,7 +34,7 @@ paired_by_row <- function(y, X, counts) {
   data.frame(y = unname(if (is.null(dim(y))) y else y[, 1]), covariates, row.names = sample_ids(counts))
 }
 
-# The row names where they can serve as ids, since those seed the thinning of reads.
+# The row names where they can serve as ids, so that messages name the samples as the user does.
 sample_ids <- function(counts) {
   ids <- setdiff(rownames(counts), c(NA, "", colnames(counts)))
   if (length(ids) == nrow(counts)) ids else paste("row", seq_len(nrow(counts)))

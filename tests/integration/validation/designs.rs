@@ -28,7 +28,7 @@ fn repeated() -> Study {
 fn planted(study: &Study, model: Model) -> Accuracy {
     let post = study.post(model, Options { c: Some(vec![0.05]), ..Options::default() });
     let check =
-        PowerCheck { planted: 4, scenarios: vec![Scenario::MixedSigns], hubs: 2, effect: 3.0, ..Default::default() };
+        PowerCheck { planted: 16, scenarios: vec![Scenario::MixedSigns], hubs: 2, effect: 3.0, ..Default::default() };
     Calibration::new(&post, Nulls::default()).unwrap().power(&check).unwrap().points[1].accuracy
 }
 
