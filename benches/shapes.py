@@ -5,6 +5,7 @@ python3 benches/shapes.py target/release/phylopost [--plot FILE.svg] [--largest]
 
 import argparse
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -39,9 +40,9 @@ class Bench:
         subprocess.run(command, check=True, capture_output=True)
 
     def write_distances(self) -> Path:
-        from skbio import TreeNode
-
-        TreeNode.read(str(self.folder / "tree.nwk")).cophenet().write(str(self.folder / "distances.tsv"))
+        # In a process of its own, since every later child would start with this one's peak memory.
+        script = "import skbio; skbio.TreeNode.read('tree.nwk').cophenet().write('distances.tsv')"
+        subprocess.run([sys.executable, "-c", script], cwd=self.folder, check=True)
         return self.folder / "distances.tsv"
 
     def run(self, flags: str = "", devices: list[str] | None = None) -> Timing:
@@ -91,8 +92,8 @@ def main() -> None:
         growth: dict[str, list[Timing]] = {title: [] for title in GROWTH}
         for title, shapes in GROWTH.items():
             for samples, features in shapes:
-                # The tree grows with the features, so that the neighbourhoods keep their size.
-                bench.simulate(samples, features, 0.01, tree_scale=(features / 5_000) ** 1.5)
+                # The tree grows with the features, so that the neighbourhoods keep about their size.
+                bench.simulate(samples, features, 0.01, tree_scale=features / 5_000)
                 growth[title].append(bench.run())
     if options.plot:
         plot(growth, options.plot)
