@@ -196,6 +196,9 @@ impl Options {
         require("alpha", Some(self.alpha), 1e-300..=1.0)?;
         require("threads", self.threads.map(|threads| threads as f64), 1.0..=4096.0)?;
         require("gpu-memory", Some(self.gpu_memory), 0.01..=1e7)?;
+        if self.permutations.is_none() && self.family_wise_permutations.is_some_and(|count| count > 0) {
+            return Err(Error::Option("--family-wise-permutations needs --permutations".into()));
+        }
         require("permutations", self.permutations.map(f64::from), 1.0..=1e9)?;
         require(
             "family-wise-permutations",

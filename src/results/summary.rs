@@ -142,6 +142,9 @@ impl Display for Summary {
             return Ok(());
         }
         let mut outcomes: Vec<&OutcomeSummary> = self.outcomes.iter().collect();
+        if outcomes.len() > OUTCOMES_NAMED && outcomes.iter().all(|outcome| outcome.hits == 0) {
+            return write!(out, " none in any of the {} outcomes", outcomes.len());
+        }
         if outcomes.len() > OUTCOMES_NAMED {
             outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.hits));
             write!(

@@ -39,7 +39,7 @@ impl BlockRows {
 
     /// Sets `image` to the rows from `first`, a multiple of four, times `vector`.
     #[inline(always)]
-    #[expect(unsafe_code, reason = "without bounds checks a whole run on stool ASVs takes a fifth less time")]
+    #[expect(unsafe_code, reason = "bounds checks here made a whole run on imsms 4 to 7% slower")]
     pub fn multiply<S: Simd>(&self, simd: S, first: usize, vector: &[Lanes], image: &mut [Lanes]) {
         assert!(vector.len() >= self.width);
         for (image, span) in image.chunks_mut(BLOCK).zip(self.starts[first / BLOCK..].windows(2)) {
