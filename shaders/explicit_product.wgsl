@@ -1,30 +1,35 @@
-// The explicit route's v → K v, with K in the job's scratch space. The first product also leaves each row's part
-// of tr K².
+// The explicit route's v → K v, where each lane has an n × n kernel of its own.
 
-@compute @workgroup_size(THREADS)
-fn explicit_product(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = jobs[block.y];
-    let row = block.x * (SLOTS / SLICES) + thread / (4 * SLICES);
-    let slice = (thread / 4) % SLICES;
-    let quad = thread % 4;
+const THREADS: u32 = 256;
+const ROWS_IN_BLOCK: u32 = 16;
+// Threads that share a row and a quad.
+const SLICES: u32 = 4;
+
+struct Job {
+    kernels: u32,
+    source: u32,
+    image: u32,
+}
+
+var<workgroup> partial_sums: array<vec4f, THREADS>;
+
+fn run(job: Job, block: Block, thread: u32) {
+    let team = 4 * SLICES;
+    let row = block.across * ROWS_IN_BLOCK + thread / team;
+    let entries = job.kernels + 4 * row * study.rows;
+    let end = select(0u, 4 * study.rows, row < study.rows);
     var sum = vec4f();
-    var squares = vec4f();
-    if row < job.dimension {
-        for (var column = slice; column < job.dimension; column += SLICES) {
-            let entry = work[4 * (job.scratch + row * job.dimension + column) + quad];
-            sum += entry * work[vector_at(job, stage.step, column, quad)];
-            squares += entry * entry;
-        }
+    var index = thread % team;
+    for (; index + team < end; index += 2 * team) {
+        sum += quads[entries + index] * quads[job.source + index] + quads[entries + index + team] * quads[job.source + index + team];
     }
-    let is_writer = row < job.dimension && slice == 0;
-    sum = sum_over_slots(thread, sum, SLICES);
-    if is_writer {
-        work[vector_at(job, stage.step + 1, row, quad)] = sum;
+    if index < end {
+        sum += quads[entries + index] * quads[job.source + index];
     }
-    if stage.sweep == 0 {
-        squares = sum_over_slots(thread, squares, SLICES);
-        if is_writer {
-            results[4 * (job.squares + row) + quad] = squares;
-        }
+    partial_sums[thread] = sum;
+    workgroupBarrier();
+    if thread % team < 4 && row < study.rows {
+        let others = partial_sums[thread + 8] + partial_sums[thread + 12];
+        quads[job.image + 4 * row + thread % 4] = sum + partial_sums[thread + 4] + others;
     }
 }

@@ -1,27 +1,43 @@
-// q = Σ_l r_l u_l² for many permutations: a thread takes four of them, for all sixteen tests.
-// The job's `dimension` counts blocks of sixteen permutations, and each member's pair names its feature.
+// Σ_l r_l times row l of a table, over a group's members. Follows `tiled_product.wgsl`.
 
-// u², by block, then feature, then permutation.
-@group(0) @binding(6) var<storage, read_write> dense: array<vec4f>;
+struct Job {
+    members: u32,
+    size: u32,
+    weights: u32,
+    table: u32,
+    // Whether the table has a row for every feature of the study.
+    is_by_feature: u32,
+    // In quads: the length of its rows, and how much of each is wanted.
+    stride: u32,
+    width: u32,
+    sums: u32,
+}
 
-@compute @workgroup_size(THREADS)
-fn weighted_sums(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = jobs[block.y];
-    let sixteen = block.x * SLOTS + thread / 4;
-    if sixteen >= job.dimension {
+struct Source {
+    members: u32,
+    is_by_feature: bool,
+    stride: u32,
+    column: u32,
+}
+
+fn place_of(source: Source, row: u32) -> u32 {
+    let member = pairs[source.members + row];
+    return select(member.y, member.x, source.is_by_feature) * source.stride;
+}
+
+fn term(source: Source, place: u32) -> vec4f {
+    return quads[source.column + place];
+}
+
+fn run(job: Job, block: Block, thread: u32) {
+    if block.deep * THREADS >= job.width {
         return;
     }
-    var sums = array<mat4x4f, 4>();
-    for (var member = 0u; member < job.members; member++) {
-        let squares = dense[4 * (sixteen * job.dense_stride + pairs[job.member_spans + member].x) + thread % 4];
-        let weight = weights_of(job, member);
-        sums[0] += weight * squares.x;
-        sums[1] += weight * squares.y;
-        sums[2] += weight * squares.z;
-        sums[3] += weight * squares.w;
-    }
-    let first = job.squares + 16 * sixteen + 4 * (thread % 4);
-    for (var index = 0u; index < 16; index++) {
-        results[4 * first + index] = sums[index / 4][index % 4];
+    let column = block.deep * THREADS + thread;
+    let source = Source(job.members, job.is_by_feature != 0, job.stride, job.table + min(column, job.width - 1));
+    var sums = Sums();
+    add_rows(&sums, source, job.weights, job.size, thread);
+    if column < job.width {
+        store_sums(job.sums + 16 * column, sums);
     }
 }

@@ -5,13 +5,13 @@ use rayon::prelude::*;
 
 use crate::{
     DistanceMatrix, Effect, Error, Metric, Neighbours, Options, Permutation, Result, Status, Tree,
-    compute::{Chosen, Compute},
+    compute::{Compute, Job, Load},
     error::refuse,
     neighbours::{Bandwidth, CoabundanceProximity, Kind, MatrixProximity, Proximity, TreeProximity, check_scale},
     null::{NullFit, Projection, Response, Space, Subjects, effects},
     permute::Plan,
-    screen::{Contribution, Findings, MOST_DRIVERS, Screen, Solver, best_place},
-    spectra::{CpuEngine, Factors},
+    screen::{Contribution, Findings, MOST_DRIVERS, Screen, best_place},
+    spectra::{CpuEngine, Engine, Factors},
     stats::{Spectrum, Tails, cauchy_combination},
     study::Study,
 };
@@ -249,22 +249,19 @@ impl Analysis {
                 square_scores: &square_scores,
                 single: &single,
                 safeguards: self.safeguards,
+                monitor,
             };
-            let run = |engine: Chosen<'_>| {
-                let solver = match engine {
-                    Chosen::Cpu(_) if self.exact => Solver::Exact,
-                    Chosen::Gpu(engine) if self.exact => Solver::WholeKernels(engine),
-                    Chosen::Cpu(engine) => Solver::Lanczos(engine),
-                    Chosen::Gpu(engine) => Solver::Lanczos(engine),
-                };
+            let run = |engine: &mut dyn Engine| {
                 monitor.begin("testing", targets.len());
-                monitor.time("spectra", || screen.run(&targets, solver, monitor))
+                monitor.time("spectra", || screen.run(&targets, engine, self.exact))
             };
             // A GPU would save an exact run nothing, since the decompositions stay on the CPU.
-            let core_seconds =
-                |cpu: &CpuEngine<'_>| if self.exact { 0.0 } else { cpu.estimated_seconds(kind, projection) };
+            let load = |cpu: CpuEngine<'_>| {
+                let cycles = if self.exact { 0.0 } else { cpu.estimate(kind, projection).spectra(fits.len()) };
+                Load { job: Job::Spectra, cycles }
+            };
             if !targets.is_empty() {
-                findings.push((kind.first_place, compute.run(&Factors::new(projection), core_seconds, run)?));
+                findings.push((kind.first_place, compute.run(&Factors::new(projection), load, run)?));
             }
         }
         let combine = |(outcome, single): (usize, &Vec<Tails>)| Tested {

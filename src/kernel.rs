@@ -5,14 +5,14 @@ use std::io;
 use crate::{
     Metric, Result,
     analysis::Analysis,
-    compute::{Chosen, Compute},
+    compute::{Compute, Job, Load},
     decimal::Significant,
     error::{invalid, quoted, refuse},
     neighbours::Tile,
     null::{Projection, Space},
     permute::LEAST_WEIGHT,
     results::{as_text, delimited},
-    spectra::{Factors, GroupId, KernelForm},
+    spectra::{Building, CpuEngine, Factors, Matrices, defer},
 };
 
 /// The engines build sixteen matrices at a time, in 64 n² bytes.
@@ -76,26 +76,22 @@ impl Analysis {
             _ => (Factors::of_proportions(study), LEAST_WEIGHT),
         };
         let kind = self.kinds().pop().filter(|kind| kind.proximity.order().contains(&target));
-        let mut tiles =
-            [kind.map_or_else(|| Tile::alone(&[target]), |kind| Tile::down_to(least_weight, &kind, &[target]))];
+        let mut tile =
+            kind.map_or_else(|| Tile::alone(&[target]), |kind| Tile::down_to(least_weight, &kind, &[target]));
         if self.metric == Metric::WeightedUnifrac {
-            tiles[0].add_branches(self.unifrac_tree.as_ref());
+            tile.add_branches(self.unifrac_tree.as_ref());
         }
 
-        let form = KernelForm { metric: self.metric, is_centred: wanted == MatrixKind::Gower };
-        let build = |chosen: Chosen<'_>| {
-            let mut values = Vec::new();
-            chosen.engine().kernels(&tiles, &GroupId::all(&tiles), form, &mut |_, entries| {
-                // Rounding may leave the two halves unequal, which readers of such matrices refuse.
-                let entry = |index: usize| entries[index.min(index % samples * samples + index / samples)].0[0];
-                values = (0..entries.len())
-                    .map(entry)
-                    .map(|entry| if form.is_centred { entry } else { entry.sqrt() })
-                    .collect();
-                Ok(())
-            })?;
-            Ok(values)
-        };
-        Ok(SampleMatrix { sample_ids: study.sample_ids.clone(), values: compute.run(&factors, |_| 0.0, build)? })
+        let (is_centred, mut values) = (wanted == MatrixKind::Gower, Vec::new());
+        let task = Building::new(tile, |_, _, entries| {
+            // Rounding may leave the two halves unequal, which readers of such matrices refuse.
+            let entry = |index: usize| entries[index.min(index % samples * samples + index / samples)].0[0];
+            values = (0..entries.len()).map(entry).map(|entry| if is_centred { entry } else { entry.sqrt() }).collect();
+            Ok(())
+        });
+        let matrices = Matrices { metric: self.metric, is_centred, contrasts: None };
+        let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles: 0.0 };
+        compute.run(&factors, load, |engine| engine.build(matrices, vec![defer(|| task)]))?;
+        Ok(SampleMatrix { sample_ids: study.sample_ids.clone(), values })
     }
 }

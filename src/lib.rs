@@ -38,6 +38,7 @@
 //! ```
 
 mod analysis;
+mod benchmark;
 mod calibrate;
 mod clades;
 mod cohort;
@@ -92,6 +93,6 @@ pub use results::{
 pub use simulate::{
     Community, Design, EffectSize, Scenario, SimulatedStudy, Simulation, Simulator, SyntheticCommunity,
 };
-pub use spectra::{Adapter, AdapterKind, Route, adapters};
+pub use spectra::{Adapter, AdapterKind, DeviceWork, Route, adapters};
 pub use stats::{Adjustment, PValue};
 pub use study::FeatureAccount;

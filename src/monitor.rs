@@ -6,7 +6,7 @@ use std::{
         Mutex, PoisonError,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use serde::{Serialize, Serializer};
@@ -53,11 +53,10 @@ impl Serialize for Seconds {
     }
 }
 
-/// The stages that take turns on each thread, a tile at a time.
+/// The stages that take turns with the spectra on each thread, a tile at a time.
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Weights,
-    Spectra,
     Tails,
 }
 
@@ -66,7 +65,7 @@ pub(crate) struct Monitor<'a> {
     listener: Option<&'a Listener<'a>>,
     stage: Mutex<(&'static str, usize)>,
     done: AtomicUsize,
-    nanoseconds: [AtomicU64; 3],
+    nanoseconds: [AtomicU64; 2],
     seconds: Mutex<Seconds>,
 }
 
@@ -92,34 +91,27 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Runs a stage on the clock. If it [charges](Self::charge) its threads' time, its seconds are split that way.
+    /// Runs a stage on the clock. What its threads [charge](Self::charge) to other work is taken out of its seconds.
     pub fn time<T>(&self, stage: &'static str, run: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let value = run();
         let elapsed = start.elapsed().as_secs_f64();
-        let charged = [0, 1, 2].map(|work| self.nanoseconds[work].swap(0, Relaxed) as f64);
+        let threads = rayon::current_num_threads() as f64;
+        let [weights, tails] = [0, 1].map(|work| self.nanoseconds[work].swap(0, Relaxed) as f64 / 1e9 / threads);
         let mut seconds = self.seconds.lock().unwrap_or_else(PoisonError::into_inner);
-        let total: f64 = charged.iter().sum();
-        if total > 0.0 {
-            ["weights", "spectra", "tails"]
-                .into_iter()
-                .zip(charged)
-                .for_each(|(stage, part)| seconds.add(stage, elapsed * part / total));
-        } else {
-            seconds.add(stage, elapsed);
+        if weights > 0.0 {
+            seconds.add("weights", weights);
+            seconds.add("tails", tails);
         }
+        seconds.add(stage, (elapsed - weights - tails).max(0.0));
         value
     }
 
     pub fn charge<T>(&self, work: Work, run: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let value = run();
-        self.add(work, start.elapsed());
+        self.nanoseconds[work as usize].fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         value
-    }
-
-    pub fn add(&self, work: Work, elapsed: Duration) {
-        self.nanoseconds[work as usize].fetch_add(elapsed.as_nanos() as u64, Relaxed);
     }
 
     pub fn seconds(&self) -> Seconds {

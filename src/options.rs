@@ -7,7 +7,7 @@ use crate::{Adjustment, Error, Result, Route, permute::Plan};
 /// The paper's grid of c.
 const DEFAULT_GRID: [f64; 6] = [0.0, 0.01, 0.02, 0.03, 0.04, 0.05];
 const DEFAULT_COABUNDANCE_GRID: [f64; 3] = [0.25, 0.5, 1.0];
-const LONGEST_GRID: usize = 100;
+pub(crate) const LONGEST_GRID: usize = 100;
 
 /// The settings of a run. Start from the defaults:
 ///
@@ -98,7 +98,11 @@ pub struct Options {
     #[arg(long, help_heading = "Computing", value_name = "N")]
     pub threads: Option<usize>,
 
-    /// The most GPU memory to use, in megabytes
+    /// The GPUs to share the work among, by their numbers in `phylopost devices` (default: the best one)
+    #[arg(long, help_heading = "Computing", value_name = "N,…", value_delimiter = ',')]
+    pub gpus: Option<Vec<usize>>,
+
+    /// The most memory to use on each GPU, in megabytes
     #[arg(long, help_heading = "Computing", value_name = "MB", default_value_t = Self::default().gpu_memory)]
     pub gpu_memory: f64,
 
@@ -130,6 +134,7 @@ impl Default for Options {
             exact: false,
             device: Device::default(),
             threads: None,
+            gpus: None,
             gpu_memory: 2000.0,
             route: Route::default(),
         }
@@ -176,7 +181,7 @@ pub enum Metric {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Device {
-    /// A discrete GPU where the job is large enough to gain from it, otherwise the CPU
+    /// A GPU where the speeds that `phylopost devices --benchmark` has measured favour it, otherwise the CPU
     #[default]
     Auto,
     /// The CPU
@@ -196,6 +201,14 @@ impl Options {
         require("alpha", Some(self.alpha), 1e-300..=1.0)?;
         require("threads", self.threads.map(|threads| threads as f64), 1.0..=4096.0)?;
         require("gpu-memory", Some(self.gpu_memory), 0.01..=1e7)?;
+        if let Some(gpus) = &self.gpus {
+            if gpus.is_empty() || (1..gpus.len()).any(|index| gpus[..index].contains(&gpus[index])) {
+                return Err(Error::Option("--gpus takes one or more numbers, each once".into()));
+            }
+            if self.device == Device::Cpu {
+                return Err(Error::Option("--gpus has no use with --device cpu".into()));
+            }
+        }
         if self.permutations.is_none() && self.family_wise_permutations.is_some_and(|count| count > 0) {
             return Err(Error::Option("--family-wise-permutations needs --permutations".into()));
         }

@@ -9,7 +9,7 @@ use crate::{
     Result, Results, SampleMatrix, Taxonomy, Tree, Values,
     analysis::{Analysis, Covariates, Relatedness},
     cohort::{self, Cohort, Outcome},
-    compute::Compute,
+    compute::{Compute, prepare_device},
     error::quoted,
     groups,
     monitor::{Listener, Monitor},
@@ -74,7 +74,7 @@ impl<'a> Post<'a> {
     pub fn run(&self) -> Result<Results> {
         self.options.check()?;
         self.options.on_threads(|| {
-            self.options.device.prepare()?;
+            prepare_device(&self.options)?;
             let compute = Compute::new(&self.options, Monitor::new(self.listener.as_deref()));
             let inputs = compute.monitor.time("study", || self.inputs())?;
             let comparisons = compute.monitor.time("study", || self.comparisons(&inputs))?;

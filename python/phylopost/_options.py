@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     exact: bool
     device: Literal["auto", "cpu", "gpu"]
     threads: int | None
+    gpus: Iterable[int] | None
     gpu_memory: float
     route: Literal["auto", "explicit", "factored"]
     per_c: bool

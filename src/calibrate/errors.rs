@@ -156,7 +156,7 @@ impl Calibration<'_> {
         let lender = self.null_replicate(usize::MAX)?;
         let thinned = lender.analysis.as_ref().filter(|_| self.nulls.case_depth.is_some()).map(|own| &own.study);
         let shortcuts = lender.fits.iter().map(|fit| Shortcut::new(&self.analysis, kind, &fit.space, thinned));
-        let shortcuts = shortcuts.collect::<Result<Vec<_>>>()?;
+        let shortcuts: Vec<_> = shortcuts.collect();
 
         let mut account = ShortcutAccount::default();
         for (index, mut ln_p) in self.screen(&shortcuts, 0..AUDITED_REPLICATES, monitor)?.into_iter().enumerate() {

@@ -18,7 +18,7 @@ use crate::{
     Error, Post, Result,
     analysis::{Analysis, Covariates, Tested},
     cohort::{Cohort, Outcome},
-    compute::Compute,
+    compute::{Compute, prepare_device},
     error::refuse,
     groups,
     monitor::Monitor,
@@ -115,7 +115,7 @@ impl<'a> Calibration<'a> {
             return Err(Error::Option("--ignore-subjects needs --subject, to draw the subject effects".into()));
         }
         post.options.on_threads(|| {
-            post.options.device.prepare()?;
+            prepare_device(&post.options)?;
             let inputs = post.inputs()?;
             let cohort = Cohort { kept_reads: None, ..post.cohort(&inputs, &post.model)? };
             if nulls.case_depth.is_some() && !matches!(cohort.outcome, Outcome::Binary { .. }) {

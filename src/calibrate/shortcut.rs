@@ -8,12 +8,12 @@ use rayon::prelude::*;
 
 use super::{curve::Curve, places};
 use crate::{
-    Result, Route,
+    Route,
     analysis::Analysis,
     neighbours::{Kind, Tile},
     null::{NullFit, Projection, Space},
     simd::{LANES, Lanes, add_product},
-    spectra::{CpuEngine, Engine, Factors, GroupId, Reduction},
+    spectra::{CpuEngine, Factors, Reduction},
     stats::{Spectrum, Tails, cauchy_combination},
     study::{LogAbundances, Study},
 };
@@ -74,7 +74,7 @@ pub(super) struct Scores {
 
 impl<'a> Shortcut<'a> {
     /// `lender` is the study that goes with the `space`, if it is a thinned one.
-    pub fn new(analysis: &'a Analysis, kind: &'a Kind<'a>, space: &'a Space, lender: Option<&Study>) -> Result<Self> {
+    pub fn new(analysis: &'a Analysis, kind: &'a Kind<'a>, space: &'a Space, lender: Option<&Study>) -> Self {
         let thinned = lender.map(|lender| with_all_features(lender, &analysis.study));
         let projection = Projection::new(thinned.as_ref().unwrap_or(&analysis.study.abundances), space);
         let targets = kind.targets(|feature| projection.varies(feature));
@@ -86,8 +86,8 @@ impl<'a> Shortcut<'a> {
         let shapes = |tile: Tile| {
             let mut shapes: Vec<Vec<(usize, Shape)>> = tile.targets.iter().map(|_| Vec::new()).collect();
             let [traces, squares] = Weights::new(&tile).sums_of_norms(&norms);
-            let (engine, tiles) = (CpuEngine { factors: &factors, route: Route::Auto }, [tile]);
-            engine.reduce(&tiles, &GroupId::all(&tiles), &mut |GroupId { group, .. }, reduction: &Reduction| {
+            let engine = CpuEngine { factors: &factors, route: Route::Auto };
+            engine.reduce_groups(&tile, &tile.all_groups(), &mut |group, reduction: &Reduction| {
                 if !reduction.is_complete() && reduction.diagonal.len() < STEPS {
                     return false;
                 }
@@ -102,12 +102,12 @@ impl<'a> Shortcut<'a> {
                     ));
                 }
                 true
-            })?;
+            });
             shapes.iter_mut().for_each(|shapes| shapes.sort_by_key(|&(group, _)| group));
-            Ok(shapes.into_iter().map(|shapes| shapes.into_iter().map(|(_, shape)| shape).collect()).collect())
+            shapes.into_iter().map(|shapes| shapes.into_iter().map(|(_, shape)| shape).collect()).collect()
         };
-        shortcut.shapes = shortcut.tiles().map(shapes).collect::<Result<_>>()?;
-        Ok(shortcut)
+        shortcut.shapes = shortcut.tiles().map(shapes).collect();
+        shortcut
     }
 
     fn tiles(&self) -> impl IndexedParallelIterator<Item = Tile> {

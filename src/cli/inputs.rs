@@ -130,7 +130,7 @@ impl StudyArguments {
         };
         let (table, others) = std::thread::scope(|scope| {
             // The run reports a failure, when it asks for the device again.
-            scope.spawn(|| drop(self.options.device.prepare()));
+            scope.spawn(|| drop(crate::compute::prepare_device(&self.options)));
             rayon::join(read_table, read_others)
         });
         let ((table, notes), (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);

@@ -9,7 +9,7 @@ use super::{
 use crate::{Error, MatrixKind};
 
 /// The study's flags that mean nothing for one matrix.
-const HIDDEN: [&str; 12] = [
+const HIDDEN: [&str; 13] = [
     "taxonomy",
     "outcomes",
     "subject",
@@ -21,6 +21,7 @@ const HIDDEN: [&str; 12] = [
     "seed",
     "exact",
     "route",
+    "gpus",
     "gpu_memory",
 ];
 

@@ -40,8 +40,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Say what an input file holds
     Inspect(inspect::Arguments),
-    /// List the CPU and the GPUs that a run can use
-    Devices,
+    /// List the CPU and the GPUs that a run can use, or compare their speeds
+    Devices(devices::Arguments),
     /// Print a script that completes the commands and options in a shell
     Completions {
         /// The shell
@@ -79,7 +79,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Kernel(arguments) => kernel::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
-        Command::Devices => devices::run(),
+        Command::Devices(arguments) => devices::run(&arguments),
         Command::Completions { shell } => completions::print_script(shell),
         Command::Man { folder } => completions::write_man_pages(&folder),
     }

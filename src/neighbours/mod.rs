@@ -8,6 +8,7 @@ mod tree;
 
 use std::collections::HashMap;
 
+pub(crate) use branches::Branch;
 pub(crate) use coabundance::CoabundanceProximity;
 pub(crate) use matrix::MatrixProximity;
 pub(crate) use tile::{Group, Tile};
@@ -58,8 +59,7 @@ impl Kind<'_> {
 
     /// Makes the tile of up to [`LANES`] targets that vary.
     pub fn tile_maker(&self, projection: &Projection) -> impl Fn(&[u32]) -> Tile + Sync {
-        let total: f64 = projection.square_norms.iter().sum();
-        move |targets| Tile::new(self.proximity, &self.bandwidths, targets, projection, total)
+        move |targets| Tile::new(self.proximity, &self.bandwidths, targets, projection)
     }
 }
 

@@ -29,12 +29,16 @@ pub(crate) struct Tile {
     pub neighbours: Vec<u32>,
     /// One for each c above zero, ascending.
     pub groups: Vec<Group>,
+    /// ln r at the widest c, for the same neighbours as its weights. Empty where the weights do not follow from it.
+    pub exponents: Vec<Lanes>,
 }
 
 /// A tile's tests at one value of c.
 pub(crate) struct Group {
     /// r, for the tile's neighbours in order: at least those in the kernels.
     pub weights: Vec<Lanes>,
+    /// ln r over the tile's exponents.
+    pub narrowing: f32,
     /// So many leading neighbours are in the kernels. It never falls as c grows.
     pub size: usize,
     /// tr K = Σ r_l |f_l|², over all the neighbours.
@@ -46,21 +50,13 @@ pub(crate) struct Group {
 }
 
 impl Tile {
-    /// `total` is the sum of |f_l|² over all features.
-    pub fn new(
-        proximity: &dyn Proximity,
-        bandwidths: &[Bandwidth],
-        targets: &[u32],
-        projection: &Projection,
-        total: f64,
-    ) -> Self {
-        let square_norms = &projection.square_norms;
+    pub fn new(proximity: &dyn Proximity, bandwidths: &[Bandwidth], targets: &[u32], projection: &Projection) -> Self {
+        let (square_norms, total) = (&projection.square_norms, projection.total_square_norm);
         let least = targets.iter().map(|&target| square_norms[target as usize]).fold(total, f64::min);
         let radius = bandwidths.last().map_or(0.0, |widest| widest.radius(UNREACHED_TRACE * least / total));
         let mut candidates = proximity.around(&fill_lanes(targets), radius);
         candidates.retain(|near| square_norms[near.feature as usize] > 0.0);
-        let (neighbours, groups) = dispatch!(Level::new(), simd => weigh(simd, &candidates, bandwidths, projection));
-        Self { targets: targets.to_vec(), neighbours, groups }
+        dispatch!(Level::new(), simd => weigh(simd, targets, &candidates, bandwidths, projection))
     }
 
     /// With every weight from `least` up and no other, and a nominal trace of 1.
@@ -79,22 +75,29 @@ impl Tile {
             Group::untrimmed(weights.take_while(|weights| *weights != Lanes::ZERO).collect())
         };
         let groups = kind.bandwidths.iter().map(group).collect();
-        Self { targets: targets.to_vec(), neighbours: candidates.iter().map(|near| near.feature).collect(), groups }
+        let neighbours = candidates.iter().map(|near| near.feature).collect();
+        Self { targets: targets.to_vec(), neighbours, groups, exponents: Vec::new() }
     }
 
     /// The tests at c = 0, with a nominal trace of 1.
     pub fn alone(targets: &[u32]) -> Self {
         let weights = (0..targets.len()).map(|member| Lanes::from_fn(|lane| f32::from(lane == member))).collect();
-        Self { targets: targets.to_vec(), neighbours: targets.to_vec(), groups: vec![Group::untrimmed(weights)] }
+        let groups = vec![Group::untrimmed(weights)];
+        Self { targets: targets.to_vec(), neighbours: targets.to_vec(), groups, exponents: Vec::new() }
     }
 
     /// Frees the weights that are in no kernel, once the statistics have been taken.
     pub fn drop_faint_neighbours(&mut self) {
         self.groups.iter_mut().for_each(|group| group.weights = group.weights[..group.size].to_vec());
+        self.exponents = self.exponents.iter().take(self.members().len()).copied().collect();
     }
 
     pub fn add_branches(&mut self, tree: Option<&TreeProximity>) {
         self.groups.iter_mut().for_each(|group| group.branches = branches(tree, &self.neighbours[..group.size]));
+    }
+
+    pub fn all_groups(&self) -> Vec<usize> {
+        (0..self.groups.len()).collect()
     }
 
     /// The neighbours that are in some kernel.
@@ -109,6 +112,7 @@ impl Group {
             weights.iter().filter(|weights| f64::from(weights.0[lane]) > NOTABLE_WEIGHT).count() as f32 - 1.0
         };
         Self {
+            narrowing: 1.0,
             size: weights.len(),
             trace: Lanes([1.0; _]),
             notable: Lanes::from_fn(notable),
@@ -127,10 +131,11 @@ impl Group {
 #[simd]
 fn weigh<S: Simd>(
     simd: S,
+    targets: &[u32],
     candidates: &[Candidate],
     bandwidths: &[Bandwidth],
     projection: &Projection,
-) -> (Vec<u32>, Vec<Group>) {
+) -> Tile {
     let square_norms = &projection.square_norms;
     let norms: Vec<f32> = candidates.iter().map(|near| square_norms[near.feature as usize] as f32).collect();
     // In the widest bandwidth's unit, so that any unit of length fits in a float32.
@@ -164,12 +169,14 @@ fn weigh<S: Simd>(
             candidate,
         )
     });
-    for group in &mut groups {
-        exponents.clear();
-        exponents.extend(order.iter().map(|&candidate| group.weights[candidate]));
-        std::mem::swap(&mut exponents, &mut group.weights);
+    let mut spare = Vec::new();
+    for values in groups.iter_mut().map(|group| &mut group.weights).chain([&mut exponents]) {
+        spare.clear();
+        spare.extend(order.iter().map(|&candidate| values[candidate]));
+        std::mem::swap(&mut spare, values);
     }
-    (order.iter().map(|&candidate| candidates[candidate].feature).collect(), groups)
+    let neighbours = order.iter().map(|&candidate| candidates[candidate].feature).collect();
+    Tile { targets: targets.to_vec(), neighbours, groups, exponents }
 }
 
 #[inline(always)]
@@ -182,7 +189,7 @@ fn weigh_group<S: Simd>(simd: S, exponents: &[Lanes], norms: &[f32], narrowing: 
         notable = weight.simd_gt(NOTABLE_WEIGHT as f32).select(notable + 1.0, notable);
         weights.push(weight.into());
     }
-    Group { weights, size: 0, trace: trace.into(), notable: notable.into(), branches: Vec::new() }
+    Group { weights, narrowing, size: 0, trace: trace.into(), notable: notable.into(), branches: Vec::new() }
 }
 
 /// Ranks each candidate by the binary exponent of its largest share of a trace, and returns the first faint rank.

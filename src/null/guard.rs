@@ -74,6 +74,12 @@ impl Caps {
         Self { tangents, square_norm: square_norm as f32, df: df as f32 }
     }
 
+    /// For a shader: |f|², df - 1.5 and the least deviance, then the tangents.
+    pub fn table(&self) -> impl Iterator<Item = [f32; 4]> {
+        let head = [self.square_norm, self.df - 1.5, GUARD_FROM.powi(2) as f32, 0.0];
+        [head].into_iter().chain(self.tangents.iter().copied().map(bytemuck::cast))
+    }
+
     /// Caps the `squares` u² that come from these `products` f'ε.
     #[inline(always)]
     pub fn apply<S: Simd>(&self, products: f32x16<S>, squares: f32x16<S>) -> f32x16<S> {

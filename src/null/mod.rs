@@ -53,6 +53,14 @@ pub(crate) struct NullFit {
     pub law: Law,
 }
 
+/// Residuals as they might have been under the null.
+pub(crate) struct Draw {
+    /// ε, after the covariates have been fitted to it again.
+    pub residuals: Vec<f32>,
+    /// ε over the root of this is e.
+    pub dispersion: f32,
+}
+
 impl NullFit {
     /// `design` is an orthonormal basis of the covariates and the intercept.
     pub fn new(response: &Response, design: &DMatrix<f64>, subjects: Option<&Subjects>) -> Result<Self> {

@@ -22,6 +22,7 @@ pub(crate) struct Projection {
     pub loadings: Vec<f64>,
     /// |f_l|², or 0 where no variation is left.
     pub square_norms: Vec<f64>,
+    pub total_square_norm: f64,
     /// D, where it is diagonal.
     pub row_weights: Option<Vec<f64>>,
 }
@@ -67,10 +68,11 @@ impl Projection {
             loadings[design_rank + 1] = along_centre;
             (entries, square_norm)
         };
-        let (features, square_norms): (Vec<_>, _) =
+        let (features, square_norms): (Vec<_>, Vec<f64>) =
             loadings.par_chunks_mut(design_rank + 2).enumerate().map(project).unzip();
         let row_weights = space.weighting.row_weights().map(<[f64]>::to_vec);
-        Self { sparse: features.into_iter().collect(), directions, loadings, square_norms, row_weights }
+        let (sparse, total_square_norm) = (features.into_iter().collect(), square_norms.iter().sum());
+        Self { sparse, directions, loadings, square_norms, total_square_norm, row_weights }
     }
 
     pub fn rows(&self) -> usize {

@@ -10,13 +10,13 @@ use super::{
 use crate::{
     Result, Status,
     analysis::{Analysis, Tested},
-    compute::{Chosen, Compute},
+    compute::{Compute, Job, Load},
     error::refuse,
     neighbours::Tile,
     null::{NullFit, Projection},
     screen::{Contribution, best_place},
     simd::LANES,
-    spectra::{CpuEngine, Factors},
+    spectra::{CpuEngine, Engine, Factors},
     stats::Tails,
 };
 
@@ -37,17 +37,16 @@ impl Analysis {
     ) -> Result<()> {
         let (features, kinds, monitor) = (tested.features_with_variation(), self.kinds(), &compute.monitor);
         let shuffler = Shuffler::new(fit, self.safeguards, plan.seed);
-        let run = |chosen: Chosen<'_>| {
+        let run = |engine: &mut dyn Engine| {
             let mut statistics =
-                WeightedScores::new(projection, &kinds, self.safeguards.then_some(&fit.law), chosen.engine(), monitor)?;
+                WeightedScores::new(projection, &kinds, self.safeguards.then_some(&fit.law), engine, monitor)?;
             permute(&mut statistics, &features, &shuffler, plan, monitor)
         };
-        // A Lanczos step costs about as much as forty permutations.
-        let core_seconds = |cpu: &CpuEngine<'_>| {
-            let spectra: f64 = kinds.iter().map(|kind| cpu.estimated_seconds(kind, projection)).sum();
-            spectra * (1.0 + f64::from(plan.family_wise.max(plan.permutations / 10)) / 5000.0)
+        let load = |cpu: CpuEngine<'_>| {
+            let cycles = kinds.iter().map(|kind| cpu.estimate(kind, projection).permutations(plan.likely_draws()));
+            Load { job: Job::Permutations, cycles: cycles.sum() }
         };
-        let tests = monitor.time("permutations", || compute.run(&Factors::new(projection), core_seconds, run))?;
+        let tests = monitor.time("permutations", || compute.run(&Factors::new(projection), load, run))?;
         tested.set_permutations(&features, &tests);
         Ok(())
     }
@@ -68,22 +67,23 @@ impl Analysis {
         }
         let (features, kinds, monitor) = (tested.features_with_variation(), self.kinds(), &compute.monitor);
         let shuffler = Shuffler::new(fit, self.safeguards, plan.seed);
-        let run = |chosen: Chosen<'_>| {
+        let run = |engine: &mut dyn Engine| {
             let mut statistics = KernelForms {
                 metric: self.metric,
                 kinds: &kinds,
                 tree: self.unifrac_tree.as_ref(),
                 weighting: &fit.space.weighting,
-                engine: chosen.engine(),
+                engine,
                 monitor,
                 pilot: shuffler.draws(PILOT).split_off(1),
                 moments: Default::default(),
             };
             permute(&mut statistics, &features, &shuffler, plan, monitor)
         };
-        // The products with the permutations take most of the time and stay on the CPU, so `auto` does too.
-        let tests =
-            monitor.time("permutations", || compute.run(&Factors::of_proportions(&self.study), |_| 0.0, run))?;
+        // Nearly all the time goes into the quadratic forms, at 32 multiplications a cycle.
+        let forms = (features.len() * self.grid.len()) as f64 * plan.likely_draws();
+        let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles: forms * (samples * samples / 2) as f64 / 32.0 };
+        let tests = monitor.time("permutations", || compute.run(&Factors::of_proportions(&self.study), load, run))?;
         tested.set_permutations(&features, &tests);
 
         let tails = |test: &Permutation| Tails::from_upper(test.p_value.ln().min(-f64::EPSILON));

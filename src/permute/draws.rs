@@ -8,16 +8,9 @@ use rayon::prelude::*;
 
 use super::fixed_total::FixedTotal;
 use crate::{
-    null::{Law, NullFit, project_off},
+    null::{Draw, Law, NullFit, project_off},
     stats::dot,
 };
-
-pub(super) struct Draw {
-    /// ε, after the covariates have been fitted to it again.
-    pub residuals: Vec<f32>,
-    /// ε over the root of this is e.
-    pub dispersion: f32,
-}
 
 pub(super) struct Shuffler<'a> {
     fit: &'a NullFit,

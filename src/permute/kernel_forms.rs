@@ -4,17 +4,17 @@
 
 use std::{collections::HashMap, f64::consts::PI};
 
-use faer::{Accum, Mat, Par, linalg::matmul::matmul};
+use faer::Mat;
 use rayon::prelude::*;
 
-use super::{Draw, Statistics};
+use super::Statistics;
 use crate::{
     Metric, Result,
     monitor::Monitor,
     neighbours::{Kind, Tile, TreeProximity},
-    null::Weighting,
-    simd::{LANES, Lanes},
-    spectra::{Engine, GroupId, KernelForm},
+    null::{Draw, Weighting},
+    simd::LANES,
+    spectra::{Building, Engine, Matrices, defer},
     stats::LARGEST_COMBINED_P,
 };
 
@@ -28,7 +28,7 @@ pub(super) struct KernelForms<'a> {
     /// For UniFrac.
     pub tree: Option<&'a TreeProximity>,
     pub weighting: &'a Weighting,
-    pub engine: &'a dyn Engine,
+    pub engine: &'a mut dyn Engine,
     pub monitor: &'a Monitor<'a>,
     /// Permutations that are in no test. They give each statistic its null mean and SD.
     pub pilot: Vec<Draw>,
@@ -63,96 +63,60 @@ impl Moments {
     }
 }
 
-impl KernelForms<'_> {
-    /// A column for each draw: its residuals as a contrast of the samples.
-    fn contrasts<'d>(&self, draws: impl Iterator<Item = &'d Draw>) -> Mat<f32> {
-        let contrast = |draw: &Draw| {
-            let scale = f64::from(draw.dispersion).sqrt().recip();
-            self.weighting
-                .to_samples(&draw.residuals.iter().map(|&residual| scale * f64::from(residual)).collect::<Vec<_>>())
-        };
-        let columns: Vec<Vec<f64>> = draws.map(contrast).collect();
-        Mat::from_fn(columns[0].len(), columns.len(), |row, column| columns[column][row] as f32)
-    }
+/// A column for each draw: its residuals as a contrast of the samples.
+fn contrasts(weighting: &Weighting, draws: &[&Draw]) -> Mat<f32> {
+    let contrast = |draw: &&Draw| {
+        let scale = f64::from(draw.dispersion).sqrt().recip();
+        weighting.to_samples(&draw.residuals.iter().map(|&residual| scale * f64::from(residual)).collect::<Vec<_>>())
+    };
+    let columns: Vec<Vec<f64>> = draws.par_iter().map(contrast).collect();
+    Mat::from_fn(columns[0].len(), columns.len(), |row, column| columns[column][row] as f32)
+}
 
-    /// For each test of a tile: its target, its place in the grid, and v'Kv for each of the `contrasts`.
-    fn forms(&self, mut tile: Tile, first_place: usize, contrasts: &Mat<f32>) -> Result<Vec<(u32, usize, Vec<f32>)>> {
-        if self.metric == Metric::WeightedUnifrac {
-            tile.add_branches(self.tree);
-        }
-        let (tiles, mut forms) = ([tile], Vec::new());
-        self.engine.kernels(
-            &tiles,
-            &GroupId::all(&tiles),
-            KernelForm { metric: self.metric, is_centred: true },
-            &mut |id, kernels| {
-                let targets = &tiles[0].targets;
-                for (&target, kernel) in targets.iter().zip(lower_halves(kernels, contrasts.nrows(), targets.len())) {
-                    forms.push((target, first_place + id.group, quadratic_forms(&kernel, contrasts)));
+impl KernelForms<'_> {
+    /// v'Kv for each of the `contrasts`, for the `targets` with one kind of neighbour or alone: `[target][c][contrast]`.
+    fn forms(&mut self, kind: Option<&Kind<'_>>, targets: &[u32], contrasts: &Mat<f32>) -> Result<Vec<Vec<Vec<f32>>>> {
+        let Self { metric, tree, monitor, .. } = *self;
+        let mut forms = vec![Vec::new(); targets.len()];
+        let tasks = targets.chunks(LANES).zip(forms.chunks_mut(LANES)).map(|(targets, forms)| {
+            defer(move || {
+                let mut tile =
+                    kind.map_or_else(|| Tile::alone(targets), |kind| Tile::down_to(LEAST_WEIGHT, kind, targets));
+                if metric == Metric::WeightedUnifrac {
+                    tile.add_branches(tree);
                 }
-                self.monitor.advance(0)
-            },
-        )?;
+                Building::new(tile, move |_, _, values| {
+                    for (lane, forms) in forms.iter_mut().enumerate() {
+                        forms.push(values.iter().map(|values| values.0[lane]).collect());
+                    }
+                    monitor.advance(0)
+                })
+            })
+        });
+        self.engine.build(Matrices { metric, is_centred: true, contrasts: Some(contrasts) }, tasks.collect())?;
         Ok(forms)
     }
-}
-
-/// 2 v'Lv for each column v. Whole products of strips of L are twice as quick as one triangular product.
-fn quadratic_forms(lower: &Mat<f32>, contrasts: &Mat<f32>) -> Vec<f32> {
-    const STRIP: usize = 96;
-    const COLUMNS: usize = 256;
-    let (mut forms, mut images) = (vec![0.0; contrasts.ncols()], Mat::zeros(STRIP, COLUMNS));
-    for (forms, first_column) in forms.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
-        for start in (0..lower.nrows()).step_by(STRIP) {
-            let end = lower.nrows().min(start + STRIP);
-            let (mut images, columns) = (
-                images.get_mut(..end - start, ..forms.len()),
-                contrasts.get(..end, first_column..first_column + forms.len()),
-            );
-            matmul(&mut images, Accum::Replace, lower.get(start..end, ..end), columns, 2.0, Par::Seq);
-            for (column, form) in forms.iter_mut().enumerate() {
-                *form += images.as_ref().col(column).transpose() * columns.get(start.., column);
-            }
-        }
-    }
-    forms
-}
-
-/// The first lanes' lower triangles L, with half the diagonal, so that v'Kv = 2 v'Lv.
-fn lower_halves(kernels: &[Lanes], rows: usize, lanes: usize) -> Vec<Mat<f32>> {
-    let mut halves = vec![Mat::zeros(rows, rows); lanes];
-    for (column, entries) in kernels.chunks_exact(rows).enumerate() {
-        for (lane, half) in halves.iter_mut().enumerate() {
-            let lower = &mut half.col_as_slice_mut(column)[column..];
-            lower.iter_mut().zip(&entries[column..]).for_each(|(entry, entries)| *entry = entries.0[lane]);
-            lower[0] *= 0.5;
-        }
-    }
-    halves
 }
 
 impl Statistics for KernelForms<'_> {
     /// The series are the combination, then each place of the grid.
     fn evaluate(&mut self, features: &[u32], draws: &[Draw]) -> Result<Vec<Vec<Vec<f32>>>> {
         let pilot = if self.moments.is_empty() { &self.pilot[..] } else { &[] };
-        let contrasts = self.contrasts(draws.iter().chain(pilot));
+        let contrasts = contrasts(self.weighting, &draws.iter().chain(pilot).collect::<Vec<_>>());
         let position: HashMap<u32, usize> = features.iter().copied().zip(0..).collect();
-
-        let alone = features.par_chunks(LANES).map(|targets| self.forms(Tile::alone(targets), 0, &contrasts));
-        let mut forms: Vec<_> = alone.collect::<Result<_>>()?;
-        for kind in self.kinds {
-            let targets = kind.targets(|feature| position.contains_key(&(feature as u32)));
-            let of_tile =
-                |targets| self.forms(Tile::down_to(LEAST_WEIGHT, kind, targets), kind.first_place, &contrasts);
-            forms.extend(targets.par_chunks(LANES).with_max_len(1).map(of_tile).collect::<Result<Vec<_>>>()?);
-        }
 
         let places = 1 + self.kinds.iter().map(|kind| kind.bandwidths.len()).sum::<usize>();
         let mut series = vec![vec![Vec::new(); 1 + places]; features.len()];
-        for (target, place, mut values) in forms.into_iter().flatten() {
-            self.moments.entry((target, place)).or_insert_with(|| Moments::of(&values[draws.len()..]));
-            values.truncate(draws.len());
-            series[position[&target]][1 + place] = values;
+        for kind in [None].into_iter().chain(self.kinds.iter().map(Some)) {
+            let is_wanted = |feature: usize| position.contains_key(&(feature as u32));
+            let targets = kind.map_or_else(|| features.to_vec(), |kind| kind.targets(is_wanted));
+            for (forms, target) in self.forms(kind, &targets, &contrasts)?.into_iter().zip(targets) {
+                for (place, mut values) in (kind.map_or(0, |kind| kind.first_place)..).zip(forms) {
+                    self.moments.entry((target, place)).or_insert_with(|| Moments::of(&values[draws.len()..]));
+                    values.truncate(draws.len());
+                    series[position[&target]][1 + place] = values;
+                }
+            }
         }
         let moments = &self.moments;
         series.par_iter_mut().zip(features).for_each(|(series, &target)| {
@@ -172,5 +136,9 @@ impl Statistics for KernelForms<'_> {
 
     fn first_round(&self) -> usize {
         256
+    }
+
+    fn most_draws(&self) -> usize {
+        self.engine.most_draws().saturating_sub(self.pilot.len())
     }
 }

@@ -1,24 +1,23 @@
 //! Permutation p-values, with early stopping, and Westfall and Young's family-wise p-values.
 
 mod analysis;
-mod curve;
 mod draws;
 mod fixed_total;
 mod kernel_forms;
 mod weighted_scores;
 
-use draws::{Draw, Shuffler};
+use draws::Shuffler;
 pub(crate) use kernel_forms::LEAST_WEIGHT;
 use rayon::prelude::*;
 
-use crate::{PValue, Result, monitor::Monitor, simd::LANES};
+use crate::{PValue, Result, monitor::Monitor, null::Draw, simd::LANES};
 
 /// A feature stops once so many permutations have matched it, which leaves its p-value an error of 14%.
 const ENOUGH_MATCHES: u32 = 50;
 /// Statistics that agree this closely differ by rounding alone, and count as matches.
 const TIE: f32 = 1e-4;
 /// A round takes at most so many permutations, and so many times (features + samples).
-const LONGEST_ROUND: usize = 4096;
+const LONGEST_ROUND: usize = 16_384;
 const LARGEST_ROUND: usize = 24_000_000;
 
 /// How many permutations to draw.
@@ -29,6 +28,13 @@ pub(crate) struct Plan {
     /// So many are run on every feature, for the family-wise p-values.
     pub family_wise: u32,
     pub seed: u64,
+}
+
+impl Plan {
+    /// A guess at the mean number of draws for a feature: most stop within some hundreds, and a few go on to the end.
+    fn likely_draws(self) -> f64 {
+        f64::from(self.family_wise.max(self.permutations.min(1000)).max(self.permutations / 5))
+    }
 }
 
 /// A feature's permutation test.
@@ -62,6 +68,9 @@ trait Statistics {
 
     /// The first round's length. Later rounds grow from it.
     fn first_round(&self) -> usize;
+
+    /// The longest round that the engine takes.
+    fn most_draws(&self) -> usize;
 }
 
 /// Besag and Clifford's sequential count for one statistic.
@@ -106,13 +115,14 @@ fn permute(
     plan: Plan,
     monitor: &Monitor<'_>,
 ) -> Result<Vec<Vec<Permutation>>> {
-    let longest = (LARGEST_ROUND / (features.len() + shuffler.rows())).clamp(LANES, LONGEST_ROUND) / LANES * LANES;
     let mut tallies: Vec<Vec<Tally>> = vec![Vec::new(); features.len()];
     let mut step_down = StepDown::default();
     let mut active: Vec<usize> = (0..features.len()).collect();
     let (mut done, mut round) = (0, statistics.first_round());
     monitor.begin("permuting", plan.permutations as usize);
     while done < plan.permutations && !active.is_empty() {
+        let longest = (LARGEST_ROUND / (active.len() + shuffler.rows())).min(statistics.most_draws());
+        let longest = longest.clamp(LANES, LONGEST_ROUND) / LANES * LANES;
         let is_family_wise = done < plan.family_wise;
         let end = (done + round.min(longest) as u32 - 1).min(if is_family_wise {
             plan.family_wise

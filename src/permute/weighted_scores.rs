@@ -1,33 +1,33 @@
 //! The Aitchison kernel's combined statistic for many residuals: q = Σ r_l u_l² is one matrix product for all of them.
 
-use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*};
-use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::{
-    Draw, Statistics,
-    curve::{Curve, Curves},
-};
+use super::Statistics;
 use crate::{
     Result,
     monitor::Monitor,
-    neighbours::{Kind, Tile},
-    null::{Caps, Law, Projection},
+    neighbours::{Kind, Tile, fill_lanes},
+    null::{Caps, Draw, Law, Projection},
     simd::{LANES, Lanes},
-    spectra::{Engine, GroupId, SquareScores},
-    stats::{LARGEST_COMBINED_P, Spectrum},
+    spectra::{Combining, Engine, Inquiry, Permutations, Reducing, Reduction, SquareScores, Term, defer},
+    stats::{Curve, Curves, LARGEST_COMBINED_P, Spectrum},
 };
 
 /// The tails only weigh the values of c against each other, so a fixed number of Lanczos steps will do.
 const STEPS: usize = 16;
 
 pub(super) struct WeightedScores<'a> {
-    projection: &'a Projection,
-    kinds: &'a [Kind<'a>],
-    engine: &'a dyn Engine,
+    engine: &'a mut dyn Engine,
     monitor: &'a Monitor<'a>,
     /// Each feature's tail guard, unless the safeguards are off.
     caps: Option<Vec<Caps>>,
+    tails: TailCurves<'a>,
+}
+
+/// The tail of every test.
+struct TailCurves<'a> {
+    projection: &'a Projection,
+    kinds: &'a [Kind<'a>],
     /// The tail at c = 0, of u² / |f|².
     single: Curves,
     /// `[kind][feature][c]`, empty for a feature that is not tested with that kind of neighbour.
@@ -40,175 +40,139 @@ impl<'a> WeightedScores<'a> {
         projection: &'a Projection,
         kinds: &'a [Kind<'a>],
         guard: Option<&Law>,
-        engine: &'a dyn Engine,
+        engine: &'a mut dyn Engine,
         monitor: &'a Monitor<'a>,
     ) -> Result<Self> {
         let features = projection.square_norms.len();
         let caps =
             guard.map(|law| (0..features).into_par_iter().map(|feature| Caps::new(projection, law, feature)).collect());
-        let single = Curve::new(&Spectrum::complete(vec![1.0], projection.residual_df()));
-        let mut this =
-            Self { projection, kinds, engine, monitor, caps, single: Curves::new([&single; 8]), curves: Vec::new() };
-        for kind in kinds {
-            let mut curves = vec![Vec::new(); features];
-            for (target, found) in
-                this.by_batch(kind, |feature| projection.varies(feature), |tiles| this.fit_curves(tiles))?
-            {
-                curves[target as usize] = found;
-            }
-            this.curves.push(curves);
+        let single = Curves::new([&Curve::new(&Spectrum::complete(vec![1.0], projection.residual_df())); 8]);
+        let curves = kinds.iter().map(|kind| fit_curves(projection, kind, engine, monitor)).collect::<Result<_>>()?;
+        Ok(Self { engine, monitor, caps, tails: TailCurves { projection, kinds, single, curves } })
+    }
+}
+
+/// `[feature][c]`.
+fn fit_curves(
+    projection: &Projection,
+    kind: &Kind<'_>,
+    engine: &mut dyn Engine,
+    monitor: &Monitor<'_>,
+) -> Result<Vec<Vec<Curve>>> {
+    let (targets, tile) = (kind.targets(|feature| projection.varies(feature)), &kind.tile_maker(projection));
+    let mut found = vec![vec![Curve::default(); kind.bandwidths.len()]; targets.len()];
+    let tasks = targets.chunks(LANES).zip(found.chunks_mut(LANES)).map(|(targets, curves)| {
+        defer(move || {
+            let tile = tile(targets);
+            let open = tile.all_groups();
+            Reducing::new(tile, CurveFit { curves, open, df: projection.residual_df(), monitor })
+        })
+    });
+    engine.reduce(&SquareScores::default(), tasks.collect())?;
+    let mut curves = vec![Vec::new(); projection.square_norms.len()];
+    targets.iter().zip(found).for_each(|(&target, found)| curves[target as usize] = found);
+    Ok(curves)
+}
+
+struct CurveFit<'a> {
+    /// `[lane][group]`.
+    curves: &'a mut [Vec<Curve>],
+    open: Vec<usize>,
+    df: usize,
+    monitor: &'a Monitor<'a>,
+}
+
+impl Inquiry for CurveFit<'_> {
+    fn open_groups(&mut self, _: &Tile) -> Vec<usize> {
+        self.open.clone()
+    }
+
+    fn is_enough(&mut self, _: &Tile, group: usize, reduction: &Reduction) -> bool {
+        if reduction.diagonal.len() < STEPS && !reduction.is_complete() {
+            return false;
         }
-        Ok(this)
+        let spectrum = reduction.spectra(self.df);
+        self.curves.iter_mut().enumerate().for_each(|(lane, curves)| curves[group] = Curve::new(&spectrum(lane)));
+        self.open.retain(|&open| open != group);
+        true
     }
 
-    /// Runs `work` on batches of tiles of the wanted features. It returns something for each target.
-    fn by_batch<T: Send>(
-        &self,
-        kind: &Kind<'_>,
-        is_wanted: impl Fn(usize) -> bool,
-        work: impl Fn(&[Tile]) -> Result<Vec<Vec<T>>> + Sync,
-    ) -> Result<Vec<(u32, T)>> {
-        let (targets, tile) = (kind.targets(is_wanted), kind.tile_maker(self.projection));
-        let batch = |targets: &[u32]| {
-            self.monitor.advance(0)?;
-            work(&targets.chunks(LANES).map(&tile).collect::<Vec<_>>())
+    fn finish(&mut self, _: &Tile) -> Result<()> {
+        self.monitor.advance(0)
+    }
+}
+
+impl TailCurves<'_> {
+    fn places(&self) -> usize {
+        1 + self.kinds.iter().map(|kind| kind.bandwidths.len()).sum::<usize>()
+    }
+
+    fn first_kind_of(&self, feature: u32) -> Option<usize> {
+        self.curves.iter().position(|curves| !curves[feature as usize].is_empty())
+    }
+
+    /// The `targets`' terms with one `kind` of neighbour, or with none. The term at c = 0 comes with a target's first.
+    fn task<'t>(&self, kind: Option<usize>, targets: &[u32], sums: &'t mut [Vec<f32>]) -> Combining<'t> {
+        let (lanes, places) = (fill_lanes(targets), self.places());
+        // Where a feature lacks a kind of neighbour, its test at c = 0 stands in for those values of c.
+        let share_alone = |feature: u32| {
+            let borrowing: usize = self.curves.iter().map(|curves| curves[feature as usize].len()).sum();
+            if self.first_kind_of(feature) == kind { (places - borrowing) as f32 / places as f32 } else { 0.0 }
         };
-        let batches: Vec<_> = targets
-            .par_chunks(LANES * self.engine.tiles_per_batch())
-            .with_max_len(1)
-            .map(batch)
-            .collect::<Result<_>>()?;
-        Ok(targets.iter().copied().zip(batches.into_iter().flatten().flatten()).collect())
-    }
-
-    fn fit_curves(&self, tiles: &[Tile]) -> Result<Vec<Vec<Vec<Curve>>>> {
-        let blank = |tile: &Tile| vec![vec![Curve::default(); tile.groups.len()]; tile.targets.len()];
-        let mut curves: Vec<_> = tiles.iter().map(blank).collect();
-        self.engine.reduce(tiles, &GroupId::all(tiles), &mut |id, reduction| {
-            let is_enough = reduction.diagonal.len() >= STEPS || reduction.is_complete();
-            if is_enough {
-                let spectrum = reduction.spectra(self.projection.residual_df());
-                curves[id.tile]
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(lane, curves)| curves[id.group] = Curve::new(&spectrum(lane)));
+        let mut terms =
+            vec![Term { curves: [self.single.clone(), self.single.clone()], shares: Lanes(lanes.map(share_alone)) }];
+        let mut tiles = vec![Tile::alone(targets)];
+        tiles[0].groups[0].trace = Lanes(lanes.map(|target| self.projection.square_norms[target as usize] as f32));
+        if let Some(kind) = kind {
+            let mut tile = self.kinds[kind].tile_maker(self.projection)(targets);
+            tile.drop_faint_neighbours();
+            for group in 0..tile.groups.len() {
+                let curve = |lane: usize| &self.curves[kind][lanes[lane] as usize][group];
+                let curves = [0, 8].map(|first| Curves::new(std::array::from_fn(|lane| curve(first + lane))));
+                terms.push(Term { curves, shares: Lanes([(places as f32).recip(); LANES]) });
             }
-            is_enough
-        })?;
-        Ok(curves)
-    }
-
-    fn largest_p(&self) -> f64 {
-        if self.caps.is_some() { LARGEST_COMBINED_P } else { 1.0 - 1e-9 }
-    }
-
-    /// For each target of the `tiles`, the sum over c of cot(π p_c) in each draw.
-    fn sums_over_c(&self, tiles: &[Tile], curves: &[Vec<Curve>], scores: &SquareScores) -> Result<Vec<Vec<Vec<f32>>>> {
-        let mut sums = vec![vec![Lanes::ZERO; scores.blocks() * LANES]; tiles.len()];
-        self.engine.weighted_sums(tiles, &GroupId::all(tiles), scores, &mut |id, statistics| {
-            let targets = &tiles[id.tile].targets;
-            let curve = |lane: usize| &curves[targets[lane.min(targets.len() - 1)] as usize][id.group];
-            let halves = [0, 8].map(|first| Curves::new(std::array::from_fn(|lane| curve(first + lane))));
-            dispatch!(Level::new(), simd => add_cotangents(simd, [&halves[0], &halves[1]], statistics, self.largest_p(), &mut sums[id.tile]));
-            Ok(())
-        })?;
-        let by_target = |(tile, sums): (&Tile, Vec<Lanes>)| {
-            (0..tile.targets.len()).map(|lane| sums.iter().map(|sums| sums.0[lane]).collect()).collect()
-        };
-        Ok(tiles.iter().zip(sums).map(by_target).collect())
+            tiles.push(tile);
+        }
+        Combining { tiles, terms, sums }
     }
 }
 
 impl Statistics for WeightedScores<'_> {
     fn evaluate(&mut self, features: &[u32], draws: &[Draw]) -> Result<Vec<Vec<Vec<f32>>>> {
-        let count = self.projection.square_norms.len();
-        let mut squares = vec![Lanes::ZERO; draws.len().div_ceil(LANES) * count];
-        squares.par_chunks_mut(count).zip(draws.par_chunks(LANES)).for_each(|(squares, draws)| {
-            dispatch!(Level::new(), simd => square_scores(simd, self.projection, self.caps.as_deref(), draws, squares));
-        });
-        let scores = SquareScores::new(squares, count);
-
-        let alone = |&feature: &u32| {
-            let scale = self.projection.square_norms[feature as usize].recip() as f32;
-            let share = |block: usize| Lanes(scores.block(block)[feature as usize].0.map(|square| square * scale));
-            let shares: Vec<Lanes> = (0..scores.blocks()).map(share).collect();
-            let mut sums = vec![Lanes::ZERO; shares.len()];
-            dispatch!(Level::new(), simd => add_cotangents(simd, [&self.single; 2], &shares, self.largest_p(), &mut sums));
-            bytemuck::cast_slice(&sums)[..draws.len()].to_vec()
-        };
-        let single: Vec<Vec<f32>> = features.par_iter().map(alone).collect();
-
-        let mut position = vec![None; count];
+        let (tails, caps) = (&self.tails, self.caps.as_deref());
+        let largest_p = if caps.is_some() { LARGEST_COMBINED_P } else { 1.0 - 1e-9 };
+        let mut position = vec![None; tails.projection.square_norms.len()];
         features.iter().enumerate().for_each(|(index, &feature)| position[feature as usize] = Some(index));
-        let (mut totals, mut terms) = (single.clone(), vec![1; features.len()]);
-        for (kind, curves) in self.kinds.iter().zip(&self.curves) {
-            for (target, sums) in self.by_batch(
-                kind,
-                |feature| position[feature].is_some(),
-                |tiles| self.sums_over_c(tiles, curves, &scores),
-            )? {
-                let Some(index) = position[target as usize] else { continue };
-                totals[index].iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
-                terms[index] += kind.bandwidths.len();
+
+        let mut series: Vec<Vec<Vec<f32>>> = vec![Vec::new(); features.len()];
+        for kind in (0..tails.kinds.len()).map(Some).chain([None]) {
+            let targets: Vec<u32> = match kind {
+                Some(kind) => tails.kinds[kind].targets(|feature| position[feature].is_some()),
+                None => features.iter().copied().filter(|&feature| tails.first_kind_of(feature).is_none()).collect(),
+            };
+            if targets.is_empty() {
+                continue;
+            }
+            let mut sums = vec![Vec::new(); targets.len()];
+            let tiles = targets.chunks(LANES).zip(sums.chunks_mut(LANES));
+            let tasks = tiles.map(|(targets, sums)| defer(move || tails.task(kind, targets, sums)));
+            self.engine.combine(&Permutations { draws, caps, largest_p }, tasks.collect())?;
+            self.monitor.advance(0)?;
+            for (index, sums) in targets.iter().filter_map(|&target| position[target as usize]).zip(sums) {
+                match series[index].first_mut() {
+                    Some(totals) => totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum),
+                    None => series[index].push(sums),
+                }
             }
         }
-        // Where a feature lacks a kind of neighbour, its test at c = 0 stands in for those values of c.
-        let places = 1 + self.kinds.iter().map(|kind| kind.bandwidths.len()).sum::<usize>();
-        let mean = |((totals, single), terms): ((Vec<f32>, Vec<f32>), usize)| {
-            vec![
-                totals
-                    .iter()
-                    .zip(single)
-                    .map(|(total, single)| (total + (places - terms) as f32 * single) / places as f32)
-                    .collect(),
-            ]
-        };
-        Ok(totals.into_par_iter().zip(single).zip(terms).map(mean).collect())
+        Ok(series)
     }
 
     fn first_round(&self) -> usize {
         1024
     }
-}
 
-/// Every feature's u² for up to sixteen `draws`, one in each lane.
-#[simd]
-fn square_scores<S: Simd>(
-    simd: S,
-    projection: &Projection,
-    caps: Option<&[Caps]>,
-    draws: &[Draw],
-    squares: &mut [Lanes],
-) {
-    let draw = |lane: usize| &draws[lane.min(draws.len() - 1)];
-    let residuals: Vec<Lanes> =
-        (0..projection.rows()).map(|row| Lanes::from_fn(|lane| draw(lane).residuals[row])).collect();
-    let scale = Lanes::from_fn(|lane| draw(lane).dispersion.recip()).load(simd);
-
-    // The residuals are orthogonal to the design, so of the low-rank term only the centre is left.
-    let centre = projection.design_rank();
-    let mut along_centre = f32x16::splat(simd, 0.0);
-    for (residual, &direction) in residuals.iter().zip(projection.directions.column(centre).as_slice()) {
-        along_centre = residual.load(simd).mul_add(direction as f32, along_centre);
-    }
-    for (feature, square) in squares.iter_mut().enumerate() {
-        let mut product = along_centre * -projection.loadings_of(feature)[centre] as f32;
-        for (row, value) in projection.sparse.row(feature).iter() {
-            product = residuals[row].load(simd).mul_add(value as f32, product);
-        }
-        let uncapped = product * product * scale;
-        square.store(match caps {
-            Some(caps) => caps[feature].apply(product, uncapped),
-            None => uncapped,
-        });
-    }
-}
-
-/// `curves` are those of the lower and the upper eight lanes.
-#[simd]
-fn add_cotangents<S: Simd>(simd: S, curves: [&Curves; 2], statistics: &[Lanes], largest_p: f64, sums: &mut [Lanes]) {
-    for (statistics, sum) in statistics.iter().zip(sums) {
-        let (low, high): (f64x8<S>, f64x8<S>) = statistics.load(simd).widen();
-        sum.store(sum.load(simd) + curves[0].cotangents(low, largest_p).narrow(curves[1].cotangents(high, largest_p)));
+    fn most_draws(&self) -> usize {
+        self.engine.most_draws()
     }
 }

@@ -225,10 +225,20 @@ impl Summary {
     fn write_device(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let device = &self.device;
         match &device.adapter {
-            Some(adapter) => writeln!(out, "Device: GPU, {}", adapter.name)?,
+            Some(adapter) => {
+                let names: Vec<&str> =
+                    [adapter].into_iter().chain(&device.more_adapters).map(|adapter| &*adapter.name).collect();
+                writeln!(out, "Device: GPU, {}", names.join(" and "))?
+            }
             None => {
                 writeln!(out, "Device: CPU, {} thread{}", device.threads, if device.threads == 1 { "" } else { "s" })?
             }
+        }
+        if device.lacks_speeds {
+            writeln!(
+                out,
+                "  if this machine has a GPU, run `phylopost devices --benchmark` once so that large jobs can use it"
+            )?;
         }
         if device.oversized_groups > 0 {
             writeln!(

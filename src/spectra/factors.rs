@@ -44,7 +44,7 @@ impl Factors {
             design_rank: 1,
             sparse: study.values.par_map(|sample, value| (value / study.depths[sample]) as f32),
             directions: [constant, 0.0].repeat(rows),
-            columns: Vec::new(),
+            columns: [vec![constant; rows], vec![0.0; rows]].concat(),
             loadings: vec![0.0; 3 * features],
             row_weights: Some(vec![1.0; rows]),
         }
@@ -63,6 +63,11 @@ impl Factors {
     #[inline]
     pub fn directions_of(&self, row: usize) -> &[f32] {
         &self.directions[row * (self.design_rank + 1)..][..=self.design_rank]
+    }
+
+    /// A column of B.
+    pub fn direction(&self, column: usize) -> &[f32] {
+        &self.columns[column * self.rows..][..self.rows]
     }
 
     /// f_i'f_j = s_i's_j - Σ_k loadings_i[k] · loadings_j[partner(k)]. The last two are each other's partner.

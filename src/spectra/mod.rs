@@ -1,7 +1,8 @@
-//! The eigenvalues of the local kernels. This is the only stage that knows about devices, and it never sees the outcome.
+//! The eigenvalues of the local kernels. This is the only stage that knows about devices.
 //!
 //! An [`Engine`] takes tiles of tests and reduces each kernel to a small tridiagonal matrix by Lanczos' method, in
-//! float32. Its caller says when it has seen enough steps.
+//! float32. An [`Inquiry`] says when it has seen enough steps. The engines also take the sums over neighbours that the
+//! statistics need, and build whole kernels.
 
 mod cpu;
 mod exact;
@@ -10,19 +11,21 @@ mod gpu;
 mod remainder;
 mod ritz;
 mod route;
+mod tasks;
 
-use std::sync::OnceLock;
-
-pub(crate) use cpu::CpuEngine;
+pub(crate) use cpu::{CpuEngine, statistics};
 pub(crate) use exact::{eigenvalues, exact_eigenvalues};
 pub(crate) use factors::Factors;
-pub use gpu::{Adapter, AdapterKind, adapters};
-pub(crate) use gpu::{Gpu, GpuEngine};
+pub use gpu::{Adapter, AdapterKind, DeviceWork, adapters};
+pub(crate) use gpu::{Cards, Gpu, GpuEngine};
 pub(crate) use remainder::{ROUNDING, Remainder};
 pub(crate) use ritz::whole_spectrum;
 pub use route::Route;
+pub(crate) use tasks::{
+    Building, Combining, Deferred, Engine, Inquiry, Matrices, Permutations, Reducing, SquareScores, Term, defer,
+};
 
-use crate::{Metric, Result, neighbours::Tile, simd::Lanes};
+use crate::simd::Lanes;
 
 /// A kernel that needs more steps than this is decomposed in full.
 const MOST_STEPS: usize = 384;
@@ -40,82 +43,6 @@ pub(crate) struct Reduction {
     pub square_trace: Lanes,
     /// After so many steps every eigenvalue has been found.
     pub dimension: usize,
-}
-
-/// Which of a batch's groups is meant.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct GroupId {
-    pub tile: usize,
-    pub group: usize,
-}
-
-impl GroupId {
-    pub fn all(tiles: &[Tile]) -> Vec<Self> {
-        let of_tile =
-            |(tile, Tile { groups, .. }): (usize, &Tile)| (0..groups.len()).map(move |group| Self { tile, group });
-        tiles.iter().enumerate().flat_map(of_tile).collect()
-    }
-}
-
-/// Hears of a group's reduction at each of its [`checkpoints`], and answers whether that is enough.
-pub(crate) type Judge<'a> = dyn FnMut(GroupId, &Reduction) -> bool + 'a;
-
-/// Receives a group's results.
-pub(crate) type Sink<'a> = dyn FnMut(GroupId, &[Lanes]) -> Result<()> + 'a;
-
-/// Which n × n matrix is wanted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct KernelForm {
-    pub metric: Metric,
-    /// Gower's kernel, as opposed to the squared distances.
-    pub is_centred: bool,
-}
-
-impl KernelForm {
-    pub const AITCHISON: Self = Self { metric: Metric::Aitchison, is_centred: true };
-}
-
-/// Every feature's u², for blocks of sixteen permutations.
-pub(crate) struct SquareScores {
-    values: Vec<Lanes>,
-    features: usize,
-    /// The GPU's copy, which every batch reads.
-    uploaded: OnceLock<wgpu::Buffer>,
-}
-
-impl SquareScores {
-    pub fn new(values: Vec<Lanes>, features: usize) -> Self {
-        Self { values, features, uploaded: OnceLock::new() }
-    }
-
-    pub fn blocks(&self) -> usize {
-        self.values.len() / self.features
-    }
-
-    pub fn block(&self, block: usize) -> &[Lanes] {
-        &self.values[block * self.features..][..self.features]
-    }
-}
-
-/// A device that holds a study's [`Factors`].
-pub(crate) trait Engine: Sync {
-    /// How many tiles are worth handing over at once.
-    fn tiles_per_batch(&self) -> usize;
-
-    /// Reduces the kernels of the ascending `groups` until `is_enough` says so, or the checkpoints run out.
-    fn reduce(&self, tiles: &[Tile], groups: &[GroupId], is_enough: &mut Judge<'_>) -> Result<()>;
-
-    /// Builds the n × n matrices of the ascending `groups`, with weights over their trace.
-    fn kernels(&self, tiles: &[Tile], groups: &[GroupId], form: KernelForm, sink: &mut Sink<'_>) -> Result<()>;
-
-    /// Finds q over the trace for the ascending `groups`, in each permutation.
-    fn weighted_sums(
-        &self,
-        tiles: &[Tile],
-        groups: &[GroupId],
-        scores: &SquareScores,
-        sink: &mut Sink<'_>,
-    ) -> Result<()>;
 }
 
 /// The numbers of steps at which a reduction is judged: 10, 12, 14, … and its end.

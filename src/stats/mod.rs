@@ -3,11 +3,13 @@
 mod adjust;
 mod cauchy;
 mod contour;
+mod curve;
 mod probability;
 mod tail;
 
 pub use adjust::Adjustment;
 pub(crate) use cauchy::{LARGEST_COMBINED_P, cauchy_combination, influence};
+pub(crate) use curve::{Curve, Curves};
 pub use probability::PValue;
 pub(crate) use probability::Tails;
 pub(crate) use tail::{Repeated, Spectrum, Tail};

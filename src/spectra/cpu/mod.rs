@@ -2,11 +2,13 @@
 
 mod explicit;
 mod factored;
+mod forms;
 mod gram;
 mod lanczos;
 mod low_rank;
 mod shared_abundance;
 mod sparse;
+mod sums;
 
 use std::cell::RefCell;
 
@@ -14,13 +16,18 @@ use explicit::ExplicitKernels;
 use factored::{InFeatureSpace, InSampleSpace, Members, ThroughPanels};
 use fearless_simd::{Level, Simd, dispatch};
 use lanczos::{Operator, reduce};
+use rayon::prelude::*;
+pub(crate) use sums::statistics;
 
-use super::{Engine, Factors, GroupId, Judge, KernelForm, Route, Sink, SquareScores, route::TYPICAL_STEPS};
+use super::{
+    Building, Combining, Deferred, Engine, Factors, Matrices, Permutations, Reducing, Reduction, Route, SquareScores,
+    route::TYPICAL_STEPS,
+};
 use crate::{
     Metric, Result,
     neighbours::{Kind, Tile},
     null::Projection,
-    simd::{LANES, Lanes, add_product},
+    simd::{LANES, Lanes},
 };
 
 /// The Gram matrix of more neighbours than this is not kept: it would take over 16 MB a thread.
@@ -31,9 +38,34 @@ thread_local! {
     static BASIS: RefCell<Vec<Lanes>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Hears of a group's reduction at each checkpoint, and answers whether that is enough.
+type Judge<'a> = dyn FnMut(usize, &Reduction) -> bool + 'a;
+
+#[derive(Clone, Copy)]
 pub(crate) struct CpuEngine<'a> {
     pub factors: &'a Factors,
     pub route: Route,
+}
+
+/// The size of a study's work on the CPU. Its cycles are rough, and serve to scale speeds that have been measured.
+pub(crate) struct Estimate {
+    /// The cycles of all the reductions.
+    reductions: f64,
+    /// The members of all the groups.
+    members: f64,
+    groups: f64,
+}
+
+impl Estimate {
+    /// The cycles of the reductions, and of the statistics of so many `outcomes`.
+    pub fn spectra(&self, outcomes: usize) -> f64 {
+        self.reductions + self.members * outcomes as f64
+    }
+
+    /// The cycles for so many `draws` of every test, each of which also reads its tail off a curve.
+    pub fn permutations(&self, draws: f64) -> f64 {
+        self.reductions + draws * (self.members + 300.0 * self.groups)
+    }
 }
 
 /// The forms of the factored route.
@@ -66,47 +98,75 @@ impl CpuEngine<'_> {
     }
 
     /// The estimated cycles for some of a tile's groups, on the explicit and on the factored route.
-    fn costs(&self, tile: &Tile, groups: &[GroupId]) -> (f64, f64) {
-        let sizes = groups.iter().map(|id| tile.groups[id.group].size);
+    fn costs(&self, tile: &Tile, groups: &[usize]) -> (f64, f64) {
+        let sizes = groups.iter().map(|&group| tile.groups[group].size);
         let factored = sizes.clone().map(|size| self.cheapest_form(&tile.neighbours[..size]).1).sum();
         (sizes.map(|size| self.explicit_cost(size)).sum(), factored)
     }
 
-    /// Roughly how long one core needs for the spectra of every feature, from one tile in 64 and at most 16.
-    pub fn estimated_seconds(&self, kind: &Kind<'_>, projection: &Projection) -> f64 {
+    /// What every feature's tests with this `kind` of neighbour would cost, from a sample of at most 16 tiles.
+    pub fn estimate(&self, kind: &Kind<'_>, projection: &Projection) -> Estimate {
         let (targets, tile) = (kind.targets(|feature| projection.varies(feature)), kind.tile_maker(projection));
-        let tiles = targets.chunks(LANES);
-        let stride = tiles.len().div_ceil(16).max(64).min(tiles.len().max(1));
-        let cycles = |targets| {
-            let tile = [tile(targets)];
-            let (explicit, factored) = self.costs(&tile[0], &GroupId::all(&tile));
-            explicit.min(factored)
+        let tiles = targets.par_chunks(LANES);
+        let count = tiles.len();
+        let stride = count.div_ceil(16).max(count.min(128) / 8).max(1);
+        let of_tile = |targets| {
+            let tile = tile(targets);
+            let (explicit, factored) = self.costs(&tile, &tile.all_groups());
+            [explicit.min(factored), tile.groups.iter().map(|group| group.size as f64).sum()]
         };
-        tiles.skip(stride / 2).step_by(stride).map(cycles).sum::<f64>() * stride as f64 / 3e9
+        let sampled: Vec<[f64; 2]> = tiles.skip(stride / 2).step_by(stride).map(of_tile).collect();
+        let total = |part: usize| {
+            sampled.iter().map(|costs| costs[part]).sum::<f64>() * count as f64 / sampled.len().max(1) as f64
+        };
+        Estimate { reductions: total(0), members: total(1), groups: (count * kind.bandwidths.len()) as f64 }
+    }
+
+    /// Reduces the kernels of the ascending `groups` on this thread, until `is_enough` says so or the steps run out.
+    pub fn reduce_groups(&self, tile: &Tile, groups: &[usize], is_enough: &mut Judge<'_>) {
+        let mut basis = BASIS.take();
+        dispatch!(Level::new(), simd => self.reduce_tile(simd, tile, groups, &mut basis, is_enough));
+        BASIS.set(basis);
+    }
+
+    fn matrices(&self, tile: &Tile, group: usize, wanted: Matrices<'_>) -> Vec<Lanes> {
+        let (factors, members, group) = (self.factors, tile.members(), &tile.groups[group]);
+        let mut entries = dispatch!(Level::new(), simd => match wanted.metric {
+            Metric::Aitchison => {
+                let values = explicit::sample_values(factors, &members[..group.size]);
+                explicit::local_distances(simd, factors.rows, &values, &group.unit_weights().collect::<Vec<_>>())
+            }
+            metric => shared_abundance::square_distances(simd, factors, members, group, metric),
+        });
+        if wanted.is_centred {
+            dispatch!(Level::new(), simd => explicit::gower(simd, factors, &mut entries));
+        }
+        entries
     }
 
     fn reduce_tile<S: Simd>(
         &self,
         simd: S,
         tile: &Tile,
-        groups: &[GroupId],
+        groups: &[usize],
         basis: &mut Vec<Lanes>,
         is_enough: &mut Judge<'_>,
     ) {
         let factors = self.factors;
-        let weights: Vec<Vec<Lanes>> = groups.iter().map(|id| tile.groups[id.group].unit_weights().collect()).collect();
+        let weights: Vec<Vec<Lanes>> =
+            groups.iter().map(|&group| tile.groups[group].unit_weights().collect()).collect();
         let members = &tile.neighbours[..weights.last().map_or(0, Vec::len)];
-        let mut run = |id: GroupId, operator: &mut dyn Operator, square_trace: Lanes| {
-            reduce(simd, operator, square_trace, basis, &mut |reduction| is_enough(id, reduction));
+        let mut run = |group: usize, operator: &mut dyn Operator, square_trace: Lanes| {
+            reduce(simd, operator, square_trace, basis, &mut |reduction| is_enough(group, reduction));
         };
 
         let (explicit_cost, factored_cost) = self.costs(tile, groups);
         if self.route.is_explicit(factors, explicit_cost, factored_cost) {
             let values = explicit::sample_values(factors, members);
-            for (&id, weights) in groups.iter().zip(&weights) {
+            for (&group, weights) in groups.iter().zip(&weights) {
                 let mut kernels = ExplicitKernels::new(simd, factors, &values, weights);
                 let square_trace = kernels.square_trace();
-                run(id, &mut kernels, square_trace);
+                run(group, &mut kernels, square_trace);
             }
             return;
         }
@@ -116,74 +176,57 @@ impl CpuEngine<'_> {
         let kept = through_gram.map(|(weights, _)| weights.len()).max().unwrap_or(0);
         let (members, mut by_sample) = (Members::new(factors, members), vec![Lanes::ZERO; factors.rows]);
         let (gram, square_traces) = gram::square_traces(simd, &members, &weights, kept, &mut by_sample);
-        for (((&id, weights), form), square_trace) in groups.iter().zip(&weights).zip(forms).zip(square_traces) {
+        for (((&group, weights), form), square_trace) in groups.iter().zip(&weights).zip(forms).zip(square_traces) {
             match form {
-                Form::Gram => run(id, &mut ThroughPanels::new(simd, &gram, weights), square_trace),
+                Form::Gram => run(group, &mut ThroughPanels::new(simd, &gram, weights), square_trace),
                 Form::FeatureSpace => {
-                    run(id, &mut InFeatureSpace::new(simd, &members, weights, &mut by_sample), square_trace)
+                    run(group, &mut InFeatureSpace::new(simd, &members, weights, &mut by_sample), square_trace)
                 }
-                Form::SampleSpace => run(id, &mut InSampleSpace::new(simd, &members, weights), square_trace),
+                Form::SampleSpace => run(group, &mut InSampleSpace::new(simd, &members, weights), square_trace),
             }
         }
     }
 }
 
 impl Engine for CpuEngine<'_> {
-    fn tiles_per_batch(&self) -> usize {
-        1
-    }
-
-    fn reduce(&self, tiles: &[Tile], groups: &[GroupId], is_enough: &mut Judge<'_>) -> Result<()> {
-        let mut basis = BASIS.take();
-        for run in groups.chunk_by(|left, right| left.tile == right.tile) {
-            dispatch!(Level::new(), simd => self.reduce_tile(simd, &tiles[run[0].tile], run, &mut basis, is_enough));
-        }
-        BASIS.set(basis);
-        Ok(())
-    }
-
-    fn kernels(&self, tiles: &[Tile], groups: &[GroupId], form: KernelForm, sink: &mut Sink<'_>) -> Result<()> {
-        let factors = self.factors;
-        for &id in groups {
-            let (members, group) = (tiles[id.tile].members(), &tiles[id.tile].groups[id.group]);
-            let mut entries = dispatch!(Level::new(), simd => match form.metric {
-                Metric::Aitchison => {
-                    let values = explicit::sample_values(factors, &members[..group.size]);
-                    explicit::local_distances(simd, factors.rows, &values, &group.unit_weights().collect::<Vec<_>>())
-                }
-                metric => shared_abundance::square_distances(simd, factors, members, group, metric),
-            });
-            if form.is_centred {
-                dispatch!(Level::new(), simd => explicit::gower(simd, factors, &mut entries));
+    fn reduce(&mut self, scores: &SquareScores, tasks: Vec<Deferred<'_, Reducing<'_>>>) -> Result<()> {
+        on_all_threads(tasks, |mut task| {
+            if !task.has_statistics {
+                task.set_statistics(statistics(&task.tile, scores));
             }
-            sink(id, &entries)?;
-        }
-        Ok(())
+            let Reducing { tile, mut inquiry, .. } = task;
+            loop {
+                let open = inquiry.open_groups(&tile);
+                if open.is_empty() {
+                    return inquiry.finish(&tile);
+                }
+                self.reduce_groups(&tile, &open, &mut |group, reduction| inquiry.is_enough(&tile, group, reduction));
+            }
+        })
     }
 
-    fn weighted_sums(
-        &self,
-        tiles: &[Tile],
-        groups: &[GroupId],
-        scores: &SquareScores,
-        sink: &mut Sink<'_>,
-    ) -> Result<()> {
-        for run in groups.chunk_by(|left, right| left.tile == right.tile) {
-            let tile = &tiles[run[0].tile];
-            let weights: Vec<Vec<Lanes>> =
-                run.iter().map(|id| tile.groups[id.group].unit_weights().collect()).collect();
-            let mut sums = vec![vec![[Lanes::ZERO; LANES]; scores.blocks()]; run.len()];
-            let mut panel = Vec::new();
-            for block in 0..scores.blocks() {
-                let squares = scores.block(block);
-                panel.clear();
-                panel.extend(tile.members().iter().map(|&feature| squares[feature as usize]));
-                for (weights, sums) in weights.iter().zip(&mut sums) {
-                    dispatch!(Level::new(), simd => add_product(simd, &panel, weights, &mut sums[block]));
-                }
-            }
-            run.iter().zip(sums).try_for_each(|(&id, sums)| sink(id, sums.as_flattened()))?;
-        }
-        Ok(())
+    fn combine(&mut self, permutations: &Permutations<'_>, tasks: Vec<Deferred<'_, Combining<'_>>>) -> Result<()> {
+        let scores = sums::permuted_scores(self.factors, permutations);
+        on_all_threads(tasks, |mut task| {
+            sums::combine(&mut task, &scores, permutations.largest_p);
+            Ok(())
+        })
     }
+
+    fn build(&mut self, matrices: Matrices<'_>, tasks: Vec<Deferred<'_, Building<'_>>>) -> Result<()> {
+        on_all_threads(tasks, |mut task| {
+            while task.groups_left() > 0 {
+                let entries = self.matrices(&task.tile, task.done, matrices);
+                match matrices.contrasts {
+                    Some(contrasts) => task.hand_over(&forms::of_kernels(&entries, task.tile.targets.len(), contrasts)),
+                    None => task.hand_over(&entries),
+                }?;
+            }
+            Ok(())
+        })
+    }
+}
+
+fn on_all_threads<T>(tasks: Vec<Deferred<'_, T>>, work: impl Fn(T) -> Result<()> + Sync) -> Result<()> {
+    tasks.into_par_iter().with_max_len(1).try_for_each(|task| work(task()))
 }

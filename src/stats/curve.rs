@@ -6,7 +6,8 @@ use std::f64::consts::PI;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use crate::{simd::math, stats::Spectrum};
+use super::Spectrum;
+use crate::simd::math;
 
 const TERMS: usize = 24;
 /// The polynomial reaches at least from 1 - p = e^-7 to p = e^-25, and a straight line goes on from there.
@@ -14,7 +15,7 @@ const LN_TAILS_COVERED: [f64; 2] = [-7.0, -25.0];
 
 /// With `T` a number, one test's curve, and with an array, one in each lane.
 #[derive(Clone, Default)]
-pub(super) struct Polynomial<T> {
+pub(crate) struct Polynomial<T> {
     smallest: T,
     largest: T,
     /// x at the middle of the polynomial's range, and one over half its width.
@@ -24,8 +25,8 @@ pub(super) struct Polynomial<T> {
     coefficients: [T; TERMS],
 }
 
-pub(super) type Curve = Polynomial<f64>;
-pub(super) type Curves = Polynomial<[f64; 8]>;
+pub(crate) type Curve = Polynomial<f64>;
+pub(crate) type Curves = Polynomial<[f64; 8]>;
 
 impl Curve {
     pub fn new(spectrum: &Spectrum) -> Self {
@@ -63,6 +64,11 @@ impl Curves {
             scale: curves.map(|curve| curve.scale),
             coefficients: std::array::from_fn(|order| curves.map(|curve| curve.coefficients[order])),
         }
+    }
+
+    /// For a shader: the fields in their order.
+    pub fn table(&self) -> impl Iterator<Item = [f64; 8]> {
+        [self.smallest, self.largest, self.middle, self.scale].into_iter().chain(self.coefficients)
     }
 
     /// Each lane's term of the Cauchy combination, cot(π p), where p counts as no more than `largest_p`.

@@ -1,0 +1,119 @@
+//! A GPU with the memory that a run holds on it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{
+    AdapterKind, Gpu,
+    layout::Layout,
+    program::Program,
+    slot::{Buffers, Slot},
+};
+use crate::Result;
+
+/// Batches on a card at once, so that it works on one while the host is busy with the other.
+pub(super) const SLOTS_A_CARD: usize = 2;
+
+/// What a run asked of its GPUs.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DeviceWork {
+    /// Launches of a shader.
+    pub dispatches: u64,
+    /// Times that the host read results back.
+    pub round_trips: u64,
+    /// All that the host sent.
+    pub uploaded_bytes: u64,
+    /// The most that the buffers on one GPU held, those for transfers included.
+    pub peak_bytes: u64,
+    /// The shaders' loads and stores that no cache can serve, by a model.
+    pub modelled_traffic_bytes: u64,
+    /// The shaders' floating-point operations, by the same model.
+    pub operations: u64,
+    /// Core-seconds of the host's part: weights, packing, small decompositions and tails.
+    pub host_seconds: f64,
+    /// Seconds in which the host had nothing to do but wait.
+    pub waiting_seconds: f64,
+}
+
+pub(super) struct Card {
+    pub gpu: Arc<Gpu>,
+    /// The most bytes for all its buffers. It falls where an allocation fails.
+    budget: usize,
+    study: Option<wgpu::Buffer>,
+    pub slots: [Slot; SLOTS_A_CARD],
+}
+
+impl Card {
+    pub fn new(gpu: Arc<Gpu>, budget: usize) -> Self {
+        Self { slots: std::array::from_fn(|_| Slot::new(Arc::clone(&gpu))), gpu, budget, study: None }
+    }
+
+    /// The most samples or members that a shader may loop over. Mesa's llvmpipe silently ends a thread's loops after
+    /// 65,535 iterations in all.
+    pub fn longest_side(&self) -> usize {
+        if self.gpu.adapter.kind == AdapterKind::Software { 8192 } else { usize::MAX }
+    }
+
+    /// Shaders index with 32 bits.
+    fn largest_buffer(&self) -> usize {
+        self.gpu.adapter.largest_buffer.min(u32::MAX.into()) as usize
+    }
+
+    fn study_bytes(&self) -> usize {
+        self.study.as_ref().map_or(0, |study| study.size() as usize)
+    }
+
+    /// Those of each slot.
+    pub fn limits(&self) -> Buffers<usize> {
+        Buffers::limits(self.budget.saturating_sub(self.study_bytes()) / SLOTS_A_CARD, self.largest_buffer())
+    }
+
+    /// Whether there is room for a study of this size, and as much again while it is on its way.
+    pub fn can_hold(&self, study_bytes: usize) -> bool {
+        study_bytes <= (self.budget / 2).min(self.largest_buffer())
+    }
+
+    /// Replaces the study, between batches. Returns whether it found room.
+    pub fn load(&mut self, study: &[u8], work: &mut DeviceWork) -> Result<bool> {
+        self.study.take().inspect(wgpu::Buffer::destroy);
+        let limits = Buffers::limits((self.budget - 2 * study.len()) / SLOTS_A_CARD, self.largest_buffer());
+        self.slots.iter_mut().filter(|slot| slot.sizes().share_of(limits) > 1.0).for_each(Slot::release);
+        self.study = self.gpu.allocate(study.len(), wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST);
+        if let Some(buffer) = &self.study {
+            self.gpu.queue.write_buffer(buffer, 0, study);
+            self.gpu.finish()?;
+            work.uploaded_bytes += study.len() as u64;
+            self.note_peak(study.len(), work);
+        }
+        self.gpu.check().map(|()| self.study.is_some())
+    }
+
+    /// Starts a round in a `slot`, the first of a batch if there is a `layout`. Where the memory cannot be had, it
+    /// lowers the budget and returns false: the batch must then be made again, smaller.
+    pub fn submit(
+        &mut self,
+        slot: usize,
+        layout: Option<&Layout<'_>>,
+        program: &Program,
+        work: &mut DeviceWork,
+    ) -> Result<bool> {
+        let (needs, limits) = (self.slots[slot].needs(layout, program), self.limits());
+        if !self.slots[slot].reserve(needs, limits) {
+            self.gpu.check()?;
+            let wanted = self.slots[slot].bytes().max(needs.batch);
+            self.budget = (self.budget / 2).min(self.study_bytes() + SLOTS_A_CARD * wanted);
+            self.slots[slot].release();
+            return Ok(false);
+        }
+        self.note_peak(0, work);
+        let study = self.study.as_ref().ok_or_else(|| self.gpu.error("it holds no study"))?;
+        self.slots[slot].submit(study, layout, program, work).map(|()| true)
+    }
+
+    fn note_peak(&self, in_transit: usize, work: &mut DeviceWork) {
+        let held = self.study_bytes() + self.slots.iter().map(Slot::bytes).sum::<usize>();
+        work.peak_bytes = work.peak_bytes.max((held + in_transit) as u64);
+    }
+}
