@@ -13,7 +13,7 @@ use crate::{
     neighbours::{Kind, Tile},
     null::{NullFit, Projection, Space},
     simd::{LANES, Lanes, add_product},
-    spectra::{CpuEngine, Factors, Reduction},
+    spectra::{CpuEngine, Factors, Reduction, Verdict},
     stats::{Spectrum, Tails, cauchy_combination},
     study::{LogAbundances, Study},
 };
@@ -89,7 +89,7 @@ impl<'a> Shortcut<'a> {
             let engine = CpuEngine { factors: &factors, route: Route::Auto };
             engine.reduce_groups(&tile, &tile.all_groups(), &mut |group, reduction: &Reduction| {
                 if !reduction.is_complete() && reduction.diagonal.len() < STEPS {
-                    return false;
+                    return Verdict::MoreSteps;
                 }
                 let spectrum = reduction.spectra(df);
                 for (lane, shapes) in shapes.iter_mut().enumerate() {
@@ -101,7 +101,7 @@ impl<'a> Shortcut<'a> {
                         Shape { curve: Curve::new(&spectrum(lane), 1.0 / df as f64), correlation, concentration },
                     ));
                 }
-                true
+                Verdict::Enough
             });
             shapes.iter_mut().for_each(|shapes| shapes.sort_by_key(|&(group, _)| group));
             shapes.into_iter().map(|shapes| shapes.into_iter().map(|(_, shape)| shape).collect()).collect()

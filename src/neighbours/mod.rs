@@ -11,7 +11,7 @@ use std::collections::HashMap;
 pub(crate) use branches::Branch;
 pub(crate) use coabundance::CoabundanceProximity;
 pub(crate) use matrix::MatrixProximity;
-pub(crate) use tile::{Group, Tile};
+pub(crate) use tile::{FAINT_TRACE, Group, Tile};
 pub(crate) use tree::{Node, TreeProximity};
 
 use crate::{Error, Result, error::some_of, null::Projection, simd::LANES};

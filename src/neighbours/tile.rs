@@ -1,7 +1,5 @@
 //! The weights of sixteen nearby targets at every c, over the neighbours that they share.
 
-use std::cmp::Reverse;
-
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -18,7 +16,7 @@ use crate::{
 /// All features out of reach together hold less than this share of a kernel's trace.
 const UNREACHED_TRACE: f64 = 1e-9;
 /// The faintest neighbours, up to this share of the trace, stay out of the kernel. The trace and the statistic keep them.
-const FAINT_TRACE: f32 = 1e-4;
+pub(crate) const FAINT_TRACE: f32 = 1e-4;
 /// Shares of the trace are sorted by their binary exponent, down to 2^-39.
 const EXPONENTS: usize = 40;
 
@@ -159,16 +157,17 @@ fn weigh<S: Simd>(
         groups.push(group);
     }
 
-    let mut order: Vec<usize> = (0..candidates.len()).collect();
     // Features with equally many entries stand together, so that the processor foresees where each one's loop ends.
-    order.sort_unstable_by_key(|&candidate| {
-        let is_member = first_group[candidate] < bandwidths.len();
-        (
-            first_group[candidate],
-            Reverse(if is_member { projection.sparse.row(candidates[candidate].feature as usize).len() } else { 0 }),
-            candidate,
-        )
-    });
+    let key = |(candidate, &first): (usize, &usize)| {
+        let entries = projection.sparse.row(candidates[candidate].feature as usize).len();
+        (first as u64) << 56 | (0xff_ffff - entries.min(0xff_ffff) as u64) << 32 | candidate as u64
+    };
+    let is_member = |&(_, &first): &(usize, &usize)| first < bandwidths.len();
+    let mut keys: Vec<u64> = first_group.iter().enumerate().filter(is_member).map(key).collect();
+    keys.sort_unstable();
+    let faint =
+        first_group.iter().enumerate().filter(|candidate| !is_member(candidate)).map(|(candidate, _)| candidate);
+    let order: Vec<usize> = keys.into_iter().map(|key| key as u32 as usize).chain(faint).collect();
     let mut spare = Vec::new();
     for values in groups.iter_mut().map(|group| &mut group.weights).chain([&mut exponents]) {
         spare.clear();

@@ -9,7 +9,7 @@ use crate::{
     neighbours::{Kind, Tile, fill_lanes},
     null::{Caps, Draw, Law, Projection},
     simd::{LANES, Lanes},
-    spectra::{Combining, Engine, Inquiry, Permutations, Reducing, Reduction, SquareScores, Term, defer},
+    spectra::{Combining, Engine, Inquiry, Permutations, Reducing, Reduction, SquareScores, Term, Verdict, defer},
     stats::{Curve, Curves, LARGEST_COMBINED_P, Spectrum},
 };
 
@@ -87,14 +87,14 @@ impl Inquiry for CurveFit<'_> {
         self.open.clone()
     }
 
-    fn is_enough(&mut self, _: &Tile, group: usize, reduction: &Reduction) -> bool {
+    fn judge(&mut self, _: &Tile, group: usize, reduction: &Reduction) -> Verdict {
         if reduction.diagonal.len() < STEPS && !reduction.is_complete() {
-            return false;
+            return Verdict::MoreSteps;
         }
         let spectrum = reduction.spectra(self.df);
         self.curves.iter_mut().enumerate().for_each(|(lane, curves)| curves[group] = Curve::new(&spectrum(lane)));
         self.open.retain(|&open| open != group);
-        true
+        Verdict::Enough
     }
 
     fn finish(&mut self, _: &Tile) -> Result<()> {

@@ -10,8 +10,8 @@ use crate::{
     Result,
     monitor::Work,
     neighbours::Tile,
-    simd::Lanes,
-    spectra::{Inquiry, Reduction, eigenvalues, exact_eigenvalues, whole_spectrum},
+    simd::{LANES, Lanes},
+    spectra::{Inquiry, Reduction, Remainder, Verdict, eigenvalues, exact_eigenvalues, whole_spectrum},
     stats::Spectrum,
 };
 
@@ -19,6 +19,9 @@ use crate::{
 const TOLERANCE: f64 = 6e-4;
 /// A test whose error is too large for the combination gets so many reductions in all, and then a full decomposition.
 const ATTEMPTS: usize = 3;
+/// An error of so many times the tolerance takes more steps to mend than a set of probes costs.
+const FAR_FROM_SETTLED: f64 = 3.0;
+const MOST_PROBES: usize = 256;
 /// Lighter neighbours change no digit of a float64 result.
 const LIGHTEST_WEIGHT: f64 = 1e-15;
 
@@ -59,9 +62,22 @@ impl Inquiry for TileTests<'_> {
         (0..tile.groups.len()).filter(is_open).collect()
     }
 
-    fn is_enough(&mut self, tile: &Tile, group: usize, reduction: &Reduction) -> bool {
-        self.screen.monitor.charge(Work::Tails, || self.observe(tile, group, reduction));
-        !self.is_open(group)
+    fn judge(&mut self, tile: &Tile, group: usize, reduction: &Reduction) -> Verdict {
+        self.screen.monitor.charge(Work::Tails, || {
+            let remainders = reduction.remainders(self.screen.projection.residual_df());
+            if self.is_worth_a_look(group, reduction, &remainders) {
+                self.observe(tile, group, reduction, &remainders);
+            }
+            match self.is_open(group) {
+                false => Verdict::Enough,
+                true if self.wants_probes(group, reduction, &remainders) => Verdict::Probes,
+                true if reduction.is_last() => {
+                    self.conclude(group, reduction, &remainders);
+                    Verdict::Enough
+                }
+                true => Verdict::MoreSteps,
+            }
+        })
     }
 
     fn finish(&mut self, tile: &Tile) -> Result<()> {
@@ -83,33 +99,65 @@ impl<'a> TileTests<'a> {
     }
 
     fn is_open(&self, group: usize) -> bool {
-        self.tests.iter().any(|tests| tests[group].is_open())
+        self.open_tests(group).next().is_some()
     }
 
     fn has_open_test(&self) -> bool {
         self.tests.iter().flatten().any(Test::is_open)
     }
 
-    fn observe(&mut self, tile: &Tile, group: usize, reduction: &Reduction) {
-        let (screen, remainders, steps) = (self.screen, reduction.remainders(), reduction.diagonal.len());
-        let tests = self.tests.iter_mut().map(|tests| &mut tests[group]);
-        let open: Vec<(usize, &mut Test)> = tests.enumerate().filter(|(_, test)| test.is_open()).collect();
-        // The lanes step together, so none is judged before all may settle, but for a fresh look now and then.
-        let is_due = reduction.is_last() || steps.is_power_of_two() && steps > 16;
-        if !is_due && !open.iter().all(|(lane, test)| test.may_settle(&remainders[*lane], TOLERANCE)) {
-            return;
-        }
+    /// A group's open tests, each with its lane.
+    fn open_tests(&self, group: usize) -> impl Iterator<Item = (usize, &Test)> + Clone {
+        self.tests.iter().map(move |tests| &tests[group]).enumerate().filter(|(_, test)| test.is_open())
+    }
+
+    /// The lanes step together, so none is judged before all may settle, but for a fresh look now and then.
+    fn is_worth_a_look(&self, group: usize, reduction: &Reduction, remainders: &[Remainder]) -> bool {
+        let steps = reduction.diagonal.len();
+        let is_due = steps.is_power_of_two() && steps > 16 || !reduction.fresh_probes().is_empty();
+        let may_settle = |(lane, test): (usize, &Test)| test.may_settle(&remainders[lane], TOLERANCE);
+        !reduction.is_complete() && (is_due || self.open_tests(group).all(may_settle))
+    }
+
+    fn observe(&mut self, tile: &Tile, group: usize, reduction: &Reduction, remainders: &[Remainder]) {
+        let screen = self.screen;
         let spectrum = reduction.spectra(screen.projection.residual_df());
         let share = 1.0 - 1.0 / (screen.kind.bandwidths.len() + 1) as f64;
         let goal = Goal { tolerance: TOLERANCE, share, capped: screen.safeguards };
-        for (lane, test) in open {
-            let statistics = lane_of(&self.statistics[group], lane);
-            if reduction.is_last() {
-                test.conclude(&spectrum(lane), &remainders[lane], statistics);
-            } else {
-                let single = |outcome: usize| screen.single[outcome][tile.targets[lane] as usize];
-                test.observe(&spectrum(lane), &remainders[lane], statistics, single, goal);
-            }
+        for (lane, tests) in self.tests.iter_mut().enumerate().filter(|(_, tests)| tests[group].is_open()) {
+            let single = |outcome: usize| screen.single[outcome][tile.targets[lane] as usize];
+            tests[group].observe(
+                &spectrum(lane),
+                &remainders[lane],
+                lane_of(&self.statistics[group], lane),
+                single,
+                goal,
+            );
+        }
+    }
+
+    /// Probes pay where they would settle every test and steps are far from it. After the last step they are all that is
+    /// left short of a full decomposition.
+    fn wants_probes(&self, group: usize, reduction: &Reduction, remainders: &[Remainder; LANES]) -> bool {
+        let taken = reduction.fresh_probes().len();
+        if !reduction.may_be_probed() || taken >= MOST_PROBES {
+            return false;
+        }
+        let (forecasts, mut open) = (reduction.if_probed(remainders), self.open_tests(group));
+        if reduction.is_last() {
+            return open.any(|(lane, _)| forecasts[lane].is_some());
+        }
+        let is_far = |(lane, test): (usize, &Test)| !test.may_settle(&remainders[lane], FAR_FROM_SETTLED * TOLERANCE);
+        let would_settle =
+            |(lane, test): (usize, &Test)| test.may_settle(&forecasts[lane].unwrap_or(remainders[lane]), TOLERANCE);
+        (taken > 0 || open.clone().any(is_far)) && open.all(would_settle)
+    }
+
+    /// Takes the open tests' tails from this reduction, however doubtful they are.
+    fn conclude(&mut self, group: usize, reduction: &Reduction, remainders: &[Remainder]) {
+        let spectrum = reduction.spectra(self.screen.projection.residual_df());
+        for (lane, tests) in self.tests.iter_mut().enumerate().filter(|(_, tests)| tests[group].is_open()) {
+            tests[group].conclude(&spectrum(lane), &remainders[lane], lane_of(&self.statistics[group], lane));
         }
     }
 

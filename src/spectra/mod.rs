@@ -8,6 +8,7 @@ mod cpu;
 mod exact;
 mod factors;
 mod gpu;
+mod probes;
 mod remainder;
 mod ritz;
 mod route;
@@ -22,7 +23,8 @@ pub(crate) use remainder::{ROUNDING, Remainder};
 pub(crate) use ritz::whole_spectrum;
 pub use route::Route;
 pub(crate) use tasks::{
-    Building, Combining, Deferred, Engine, Inquiry, Matrices, Permutations, Reducing, SquareScores, Term, defer,
+    Building, Combining, Deferred, Engine, Inquiry, Matrices, Permutations, Reducing, SquareScores, Term, Verdict,
+    defer,
 };
 
 use crate::simd::Lanes;
@@ -43,6 +45,9 @@ pub(crate) struct Reduction {
     pub square_trace: Lanes,
     /// After so many steps every eigenvalue has been found.
     pub dimension: usize,
+    probes: Vec<probes::Probe>,
+    /// The number of steps at which those were taken.
+    probed_at: usize,
 }
 
 /// The numbers of steps at which a reduction is judged: 10, 12, 14, … and its end.
@@ -51,12 +56,16 @@ fn checkpoints(dimension: usize) -> impl Iterator<Item = usize> {
     (10..last.saturating_sub(2)).step_by(2).chain([last])
 }
 
+#[inline(always)]
+fn hash(index: u32) -> u32 {
+    let mut bits = index.wrapping_add(1).wrapping_mul(0x9e37_79b1);
+    bits = (bits ^ (bits >> 15)).wrapping_mul(0x2c1b_3c6d);
+    (bits ^ (bits >> 13)).wrapping_mul(0x297a_2d39)
+}
+
 /// A fixed sequence of pseudo-random numbers, of size 0.5 to 1, so that no feature is missed at the start.
 #[inline(always)]
 fn noise(index: usize) -> f32 {
-    let mut bits = (index as u32 + 1).wrapping_mul(0x9e37_79b1);
-    bits = (bits ^ (bits >> 15)).wrapping_mul(0x2c1b_3c6d);
-    bits = (bits ^ (bits >> 13)).wrapping_mul(0x297a_2d39);
-    let uniform = bits.cast_signed() as f32 / 4_294_967_296.0;
+    let uniform = hash(index as u32).cast_signed() as f32 / 4_294_967_296.0;
     uniform + 0.5_f32.copysign(uniform)
 }

@@ -2,8 +2,10 @@
 //!
 //! The two traces give their sum and their sum of squares. Their sum of cubes is not known, but it follows the last
 //! off-diagonal entry β, which marks how far down the spectrum the method has come. On kernels from real studies
-//! Σλ³/Σλ² exceeds Σλ²/Σλ by about 0.8 β, give or take a third. Two repeated eigenvalues meet all three sums.
+//! Σλ³/Σλ² exceeds Σλ²/Σλ by about 0.8 β, give or take a third. Two repeated eigenvalues meet all three sums. Where
+//! [probes](super::probes) have measured the third and the fourth, they meet all four.
 
+use super::probes::{Doubts, Measured};
 use crate::stats::Repeated;
 
 /// Σλ³/Σλ² - Σλ²/Σλ, in units of β.
@@ -22,8 +24,10 @@ pub(crate) struct Remainder {
     centre: f64,
     /// β.
     coupling: f64,
-    /// How far off Σλ² and Σλ³ may be.
-    doubts: [f64; 2],
+    /// How far off the stand-ins' Σλ², Σλ³, Σλ⁴ and Σλ⁵ may be. An unmeasured Σλ³ outweighs the last two.
+    doubts: [f64; 4],
+    /// The stand-ins, if they follow from probes.
+    measured: Option<[Repeated; 2]>,
 }
 
 /// The last row of a tridiagonal matrix.
@@ -65,11 +69,42 @@ impl Remainder {
             + 12.0 * centre.powi(3)
             + squares * squares.sqrt() * may_be_missed
             + 3.0 * coupling * coupling * diagonal.abs();
-        Self { sum, centre, coupling, doubts: [square_doubt, cube_doubt] }
+        Self { sum, centre, coupling, doubts: [square_doubt, cube_doubt, 0.0, 0.0], measured: None }
+    }
+
+    /// With the stand-ins that meet the `measured` sums too, if there are any within the `room`. They are Gauss's rule
+    /// for the eigenvalues weighted by λ.
+    pub fn with(self, Measured { sums: [cubes, fourths], doubts }: Measured, room: f64) -> Self {
+        let variance = cubes / self.sum - self.centre.powi(2);
+        let lean = (fourths / self.sum - self.centre * (3.0 * variance + self.centre.powi(2))) / variance / 2.0;
+        let [above, below] = [1.0, -1.0].map(|side| self.centre + lean + side * (lean * lean + variance).sqrt());
+        let stand_ins = shared(self.sum, self.centre, above, below);
+        if variance > 0.0 && below > 0.0 && stand_ins[0].count + stand_ins[1].count <= room {
+            Self { measured: Some(stand_ins), ..self.doubting(doubts, variance) }
+        } else {
+            self
+        }
+    }
+
+    pub fn is_measured(&self) -> bool {
+        self.measured.is_some()
+    }
+
+    /// As it would be with these `doubts`, for a forecast of its error.
+    pub fn if_probed(self, doubts: Doubts) -> Self {
+        self.doubting(doubts, SPREAD * self.centre * self.coupling)
+    }
+
+    /// Gauss's rule falls short in Σλ⁵ by Σλ times a small multiple of the `variance` squared.
+    fn doubting(self, Doubts { sums: [cubes, fourths], .. }: Doubts, variance: f64) -> Self {
+        Self { doubts: [self.doubts[0], cubes, fourths, 2.0 * self.sum * variance * variance], ..self }
     }
 
     /// The two stand-ins, as no more than `room` eigenvalues.
     pub fn stand_ins(&self, room: f64) -> [Repeated; 2] {
+        if let Some(stand_ins) = self.measured {
+            return stand_ins;
+        }
         let centre = self.centre.max(self.sum / room);
         // Weighted by λ, the stand-ins have this variance: 0.36 of the sum lies above the centre, as is typical. The
         // second bound holds where the spectrum keeps clear of zero, and the third keeps them within the room.
@@ -79,18 +114,25 @@ impl Remainder {
         let deviation = variance.max(0.0).sqrt();
         let above = (centre + deviation / 0.75).min(self.sum.max(centre));
         let below = centre - variance / (above - centre).max(deviation).max(f64::MIN_POSITIVE);
-        let share_above = if above > below { (centre - below) / (above - below) } else { 1.0 };
-        let repeated = |value: f64, share: f64| Repeated { value, count: share * self.sum / value };
-        let stand_ins = [repeated(above, share_above), repeated(below, 1.0 - share_above)];
+        let stand_ins = shared(self.sum, centre, above, below);
         if below > 0.0 && stand_ins[0].count + stand_ins[1].count <= room {
             stand_ins
         } else {
-            [repeated(centre, 1.0), repeated(centre, 0.0)]
+            shared(self.sum, centre, centre, centre)
         }
     }
 
     /// The likely largest error in a tail's logarithm, given its [leverage](crate::stats::Tail::leverage).
     pub fn error(&self, leverage: f64) -> f64 {
-        leverage * leverage * (self.doubts[0] / 4.0 + leverage * self.doubts[1] / 6.0)
+        let [squares, cubes, fourths, fifths] = self.doubts;
+        let higher = leverage * (fourths / 8.0 + leverage * fifths / 10.0);
+        leverage * leverage * (squares / 4.0 + leverage * (cubes / 6.0 + higher))
     }
+}
+
+/// Two values that share a `sum` so that, weighted by λ, their mean is the `centre`.
+fn shared(sum: f64, centre: f64, above: f64, below: f64) -> [Repeated; 2] {
+    let share_above = if above > below { (centre - below) / (above - below) } else { 1.0 };
+    [(above, share_above), (below, 1.0 - share_above)]
+        .map(|(value, share)| Repeated { value, count: share * sum / value })
 }

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{Reduction, Remainder, remainder::Frontier};
+use super::{ROUNDING, Reduction, Remainder, probes::Known, remainder::Frontier};
 use crate::{
     simd::{LANES, Lanes},
     stats::{Spectrum, dot},
@@ -24,8 +24,8 @@ impl Reduction {
         self.diagonal.len() == self.dimension.min(super::MOST_STEPS)
     }
 
-    /// Each lane's remainder, from the tridiagonal matrix's own traces. This needs no eigenvalues.
-    pub fn remainders(&self) -> [Remainder; LANES] {
+    /// What the tridiagonal matrix's own traces leave of each lane's. This needs no eigenvalues.
+    fn known(&self) -> [Known; LANES] {
         let (mut sums, mut squares) = ([1.0; LANES], self.square_trace.0.map(f64::from));
         let couplings = [&Lanes::ZERO].into_iter().chain(&self.off_diagonal);
         for (diagonal, coupling) in self.diagonal.iter().zip(couplings) {
@@ -34,8 +34,31 @@ impl Reduction {
                 squares[lane] -= f64::from(diagonal.0[lane]).powi(2) + 2.0 * f64::from(coupling.0[lane]).powi(2);
             }
         }
+        let noise = |lane: usize| ROUNDING * f64::from(self.square_trace.0[lane]);
+        std::array::from_fn(|lane| Known { sums: [sums[lane], squares[lane]], noise: noise(lane) })
+    }
+
+    fn remainder(&self, lane: usize, known: Known, df: usize) -> Remainder {
+        let guessed =
+            Remainder::new(known.sums[0], known.sums[1], self.square_trace.0[lane].into(), self.frontier(lane));
+        let room = df.saturating_sub(self.diagonal.len()) as f64;
+        self.measured(lane, known).map_or(guessed, |measured| guessed.with(measured, room))
+    }
+
+    pub fn remainders(&self, df: usize) -> [Remainder; LANES] {
+        let known = self.known();
+        std::array::from_fn(|lane| self.remainder(lane, known[lane], df))
+    }
+
+    /// A forecast of the `remainders` after another set of probes, in the lanes where those can tell anything.
+    pub fn if_probed(&self, remainders: &[Remainder; LANES]) -> [Option<Remainder>; LANES] {
+        let known = self.known();
         std::array::from_fn(|lane| {
-            Remainder::new(sums[lane], squares[lane], self.square_trace.0[lane].into(), self.frontier(lane))
+            let doubts = match self.fresh_probes() {
+                [] => self.forecast(lane, known[lane])?,
+                _ => self.measured(lane, known[lane]).filter(|_| remainders[lane].is_measured())?.doubts.lessened(),
+            };
+            Some(remainders[lane].if_probed(doubts))
         })
     }
 
@@ -54,9 +77,13 @@ impl Reduction {
     /// For any lane, its spectrum at a trace of 1: its Ritz values θ, and stand-ins for the rest.
     pub fn spectra(&self, df: usize) -> impl Fn(usize) -> Spectrum {
         let values = dispatch!(Level::new(), simd => eigenvalues(simd, &self.diagonal, &self.off_diagonal));
+        let probed = (!self.fresh_probes().is_empty()).then(|| self.remainders(df));
         move |lane| {
             let mut leading = Vec::with_capacity(values.len() + 10);
             leading.extend(values.iter().map(|values| f64::from(values.0[lane])));
+            if let Some(remainder) = probed.map(|remainders| remainders[lane]).filter(Remainder::is_measured) {
+                return Spectrum::partial(leading, df, |_, room| remainder.stand_ins(room));
+            }
             completed(leading, self.square_trace.0[lane].into(), self.frontier(lane), df)
         }
     }

@@ -49,12 +49,20 @@ pub(crate) trait Inquiry: Send {
     /// The ascending groups that need a reduction from the start. It is asked again until it names none.
     fn open_groups(&mut self, tile: &Tile) -> Vec<usize>;
 
-    /// Hears of a reduction at each of its checkpoints in turn. It must be content with the last.
-    fn is_enough(&mut self, tile: &Tile, group: usize, reduction: &Reduction) -> bool;
+    /// Hears of a reduction at each of its checkpoints in turn. It must not ask for steps past the last.
+    fn judge(&mut self, tile: &Tile, group: usize, reduction: &Reduction) -> Verdict;
 
     fn finish(&mut self, _tile: &Tile) -> Result<()> {
         Ok(())
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Enough,
+    MoreSteps,
+    /// It wants to hear of the same steps again, with a set of probes more.
+    Probes,
 }
 
 pub(crate) struct Reducing<'a> {

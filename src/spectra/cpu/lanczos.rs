@@ -5,7 +5,10 @@ use fearless_simd_macros::simd;
 
 use crate::{
     simd::Lanes,
-    spectra::{MOST_STEPS, RESTART_NOISE, Reduction, checkpoints, noise},
+    spectra::{
+        MOST_STEPS, RESTART_NOISE, Reduction, Verdict, checkpoints, noise,
+        probes::{PROBES, Probe, sign},
+    },
 };
 
 /// A symmetric matrix in each lane, with the kernel's eigenvalues.
@@ -15,14 +18,14 @@ pub(super) trait Operator {
     fn apply(&mut self, vector: &[Lanes], image: &mut [Lanes]);
 }
 
-/// Takes steps until `is_enough`. `basis` is scratch space.
+/// Takes steps until the `judge` has had enough. `basis` is scratch space.
 #[simd]
 pub(super) fn reduce<S: Simd>(
     simd: S,
     operator: &mut dyn Operator,
     square_trace: Lanes,
     basis: &mut Vec<Lanes>,
-    is_enough: &mut dyn FnMut(&Reduction) -> bool,
+    judge: &mut dyn FnMut(&Reduction) -> Verdict,
 ) {
     let dimension = operator.dimension();
     let mut reduction = Reduction { square_trace, dimension, ..Reduction::default() };
@@ -70,10 +73,33 @@ pub(super) fn reduce<S: Simd>(
             reduction.diagonal.push(diagonal.into());
             reduction.off_diagonal.push(coupling.into());
         }
-        if is_enough(&reduction) {
-            return;
+        loop {
+            match judge(&reduction) {
+                Verdict::Enough => return,
+                Verdict::MoreSteps => break,
+                Verdict::Probes => {
+                    let (first, earlier) = (reduction.fresh_probes().len(), &basis[..(steps - 1) * dimension]);
+                    reduction
+                        .add_probes((first..first + PROBES).map(|index| probe(simd, operator, earlier, steps, index)));
+                }
+            }
         }
     }
+}
+
+#[simd]
+fn probe<S: Simd>(simd: S, operator: &mut dyn Operator, earlier: &[Lanes], steps: usize, index: usize) -> Probe {
+    let mut vector: Vec<Lanes> = (0..operator.dimension()).map(|row| Lanes([sign(steps, index, row); _])).collect();
+    let mut image = vector.clone();
+    orthogonalise(simd, earlier, &mut vector);
+    let mut probe = Probe { length: normalise(simd, &mut vector).into(), images: Default::default() };
+    for [along, length] in &mut probe.images {
+        operator.apply(&vector, &mut image);
+        *along = dot(simd, &vector, &image).into();
+        *length = normalise(simd, &mut image).into();
+        std::mem::swap(&mut vector, &mut image);
+    }
+    probe
 }
 
 fn reserve(basis: &mut Vec<Lanes>, length: usize) {

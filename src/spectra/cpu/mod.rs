@@ -21,7 +21,7 @@ pub(crate) use sums::statistics;
 
 use super::{
     Building, Combining, Deferred, Engine, Factors, Matrices, Permutations, Reducing, Reduction, Route, SquareScores,
-    route::TYPICAL_STEPS,
+    Verdict, route::TYPICAL_STEPS,
 };
 use crate::{
     Metric, Result,
@@ -38,8 +38,8 @@ thread_local! {
     static BASIS: RefCell<Vec<Lanes>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Hears of a group's reduction at each checkpoint, and answers whether that is enough.
-type Judge<'a> = dyn FnMut(usize, &Reduction) -> bool + 'a;
+/// Hears of a group's reduction at each checkpoint.
+type Judge<'a> = dyn FnMut(usize, &Reduction) -> Verdict + 'a;
 
 #[derive(Clone, Copy)]
 pub(crate) struct CpuEngine<'a> {
@@ -122,10 +122,10 @@ impl CpuEngine<'_> {
         Estimate { reductions: total(0), members: total(1), groups: (count * kind.bandwidths.len()) as f64 }
     }
 
-    /// Reduces the kernels of the ascending `groups` on this thread, until `is_enough` says so or the steps run out.
-    pub fn reduce_groups(&self, tile: &Tile, groups: &[usize], is_enough: &mut Judge<'_>) {
+    /// Reduces the kernels of the ascending `groups` on this thread, until the `judge` has had enough or the steps run out.
+    pub fn reduce_groups(&self, tile: &Tile, groups: &[usize], judge: &mut Judge<'_>) {
         let mut basis = BASIS.take();
-        dispatch!(Level::new(), simd => self.reduce_tile(simd, tile, groups, &mut basis, is_enough));
+        dispatch!(Level::new(), simd => self.reduce_tile(simd, tile, groups, &mut basis, judge));
         BASIS.set(basis);
     }
 
@@ -150,14 +150,14 @@ impl CpuEngine<'_> {
         tile: &Tile,
         groups: &[usize],
         basis: &mut Vec<Lanes>,
-        is_enough: &mut Judge<'_>,
+        judge: &mut Judge<'_>,
     ) {
         let factors = self.factors;
         let weights: Vec<Vec<Lanes>> =
             groups.iter().map(|&group| tile.groups[group].unit_weights().collect()).collect();
         let members = &tile.neighbours[..weights.last().map_or(0, Vec::len)];
         let mut run = |group: usize, operator: &mut dyn Operator, square_trace: Lanes| {
-            reduce(simd, operator, square_trace, basis, &mut |reduction| is_enough(group, reduction));
+            reduce(simd, operator, square_trace, basis, &mut |reduction| judge(group, reduction));
         };
 
         let (explicit_cost, factored_cost) = self.costs(tile, groups);
@@ -200,7 +200,7 @@ impl Engine for CpuEngine<'_> {
                 if open.is_empty() {
                     return inquiry.finish(&tile);
                 }
-                self.reduce_groups(&tile, &open, &mut |group, reduction| inquiry.is_enough(&tile, group, reduction));
+                self.reduce_groups(&tile, &open, &mut |group, reduction| inquiry.judge(&tile, group, reduction));
             }
         })
     }

@@ -9,13 +9,13 @@ use super::{
     program::Program,
     scores::{add_square_traces, tracing},
     shaders::{NONE, SQUARE_TRACE, TraceJob, WEIGHTED_SUMS},
-    steps::{self, History, Outlook, Run},
+    steps::{self, Errand, History, Outlook, Run},
     study,
 };
 use crate::{
     Result,
     simd::{LANES, Lanes},
-    spectra::{Factors, Matrices, Reducing, Reduction, Route, SquareScores, checkpoints, statistics},
+    spectra::{Factors, Matrices, Reducing, Reduction, Route, SquareScores, Verdict, checkpoints, statistics},
 };
 
 /// With fewer outcomes, the host takes their statistics sooner than it could send the faint neighbours.
@@ -51,6 +51,7 @@ pub(super) struct Piece<'t> {
 struct Progress {
     /// As far as the inquiry has heard of it. A run that starts again repeats these steps to the last bit.
     reduction: Reduction,
+    wants_probes: bool,
     square_trace: Option<Lanes>,
     /// The most steps that have been found too few.
     too_few: usize,
@@ -155,22 +156,34 @@ impl<'a> Reducer<'a, '_> {
         add_square_traces(plan, factors, &placed, &untraced);
     }
 
-    /// Tells the inquiry of each checkpoint that a run has passed.
+    /// Tells the inquiry of all that a run has found, and gives the run its next errand.
     fn judge(&self, Piece { task, progress, .. }: &mut Piece<'_>, run: &mut Run, results: Results<'_>) {
-        let Progress { reduction, square_trace, too_few } = &mut progress[run.group];
+        let Progress { reduction, wants_probes, square_trace, too_few } = &mut progress[run.group];
         reduction.square_trace = *square_trace.get_or_insert_with(|| Lanes(results.rows(run.square_trace, 1)[0]));
         reduction.dimension = run.dimension;
-        let heard = reduction.diagonal.len();
-        for steps in checkpoints(run.dimension).filter(|&steps| heard < steps && steps <= run.taken) {
-            run.extend(reduction, steps, results);
-            if task.inquiry.is_enough(&task.tile, run.group, reduction) {
-                self.histories[run.group].note(steps);
-                // Should a check reopen the group, it has to be heard from the start.
-                (*reduction, *too_few, run.is_open) = (Reduction::default(), steps, false);
-                return;
-            }
-        }
         *too_few = run.taken.max(*too_few);
+        let mut has_probes = matches!(run.errand, Errand::Probes { .. });
+        run.errand = loop {
+            let heard = reduction.diagonal.len();
+            let next = checkpoints(run.dimension).find(|&steps| steps > heard).filter(|&steps| steps <= run.taken);
+            match (*wants_probes, next) {
+                (true, _) if std::mem::take(&mut has_probes) => reduction.add_probes(run.probes(results)),
+                (true, _) if heard <= run.taken => {
+                    break Errand::Probes { steps: heard, earlier: reduction.fresh_probes().len() };
+                }
+                (false, Some(steps)) => run.extend(reduction, steps, results),
+                _ => break Errand::Steps,
+            }
+            let verdict = task.inquiry.judge(&task.tile, run.group, reduction);
+            *wants_probes = verdict == Verdict::Probes;
+            if verdict == Verdict::Enough {
+                *too_few = reduction.diagonal.len();
+                self.histories[run.group].note(*too_few);
+                // Should a check reopen the group, it has to be heard from the start.
+                *reduction = Reduction::default();
+                break Errand::Nothing;
+            }
+        };
     }
 }
 
@@ -228,7 +241,11 @@ impl<'t> Workload for Reducer<'_, 't> {
             let statistics = place.statistics.drain(..).map(|start| results.lanes(start, self.scores.columns));
             piece.task.set_statistics(statistics.collect());
         }
-        place.runs.iter_mut().filter(|run| run.is_open).for_each(|run| self.judge(piece, run, results));
+        place
+            .runs
+            .iter_mut()
+            .filter(|run| run.errand != Errand::Nothing)
+            .for_each(|run| self.judge(piece, run, results));
         Ok(())
     }
 

@@ -24,6 +24,21 @@ pub(super) struct Stage {
     pub ticket: u32,
 }
 
+/// See `vectors.wgsl`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Vectors {
+    pub form: u32,
+    pub length: u32,
+    pub reach: u32,
+    pub weights: u32,
+    pub source: u32,
+    pub image: u32,
+    pub basis: u32,
+    pub capacity: u32,
+    pub design: u32,
+}
+
 /// A whole WGSL module.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Source {
@@ -36,6 +51,14 @@ pub(super) struct Source {
 pub(super) struct Shader<J> {
     pub source: Source,
     job: PhantomData<J>,
+}
+
+#[cfg(test)]
+macro_rules! assert_layout {
+    ($shader:ident, $name:literal, $twin:ident: $($field:ident)+) => {
+        let fields = vec![$((stringify!($field).to_owned(), std::mem::offset_of!($twin, $field))),+];
+        assert_eq!(layout_of($shader.source, $name), (fields, size_of::<$twin>()));
+    };
 }
 
 /// Defines each shader with its job, and a test that the job has the same layout on both sides.
@@ -65,10 +88,8 @@ macro_rules! shaders {
 
         #[test]
         fn jobs_have_the_same_layout_in_rust_and_wgsl() {
-            $(
-                let fields = vec![$((stringify!($field).to_owned(), std::mem::offset_of!($job, $field))),+];
-                assert_eq!(tests::layout_of($name.source, "Job"), (fields, size_of::<$job>()));
-            )+
+            use tests::layout_of;
+            $(assert_layout!($name, "Job", $job: $($field)+);)+
         }
     };
     (@kind) => { u32 };
@@ -82,9 +103,8 @@ shaders! {
         is_spread, is_among_samples, members, reach, blocks, block_count, marks, slot_bits, weights, source, image
     }
     EXPLICIT_PRODUCT = "explicit_product" takes ExplicitJob { kernels, source, image }
-    LANCZOS = "lanczos" takes LanczosJob {
-        form, length, reach, weights, source, image, basis, capacity, design, tridiagonal, restart_noise: f32
-    }
+    LANCZOS = "vectors" & "lanczos" takes LanczosJob { vectors: Vectors, products, tridiagonal, restart_noise: f32 }
+    PROBES = "vectors" & "probes" takes ProbesJob { vectors: Vectors, steps, first_probe, taken, results }
     SQUARE_TRACE = "square_trace" takes TraceJob { left, count, members, first_column, right, total }
     DENSIFY = "densify" takes DensifyJob { members, count, is_for_distances, table, member_stride, row_stride }
     SCORES = "scores" takes ScoresJob { members, count, table, width, squares, scales, caps, tangent_count }
@@ -131,8 +151,6 @@ pub(super) mod shape {
 
 #[cfg(test)]
 mod tests {
-    use std::mem::offset_of;
-
     use naga::{
         Module, TypeInner,
         back::{hlsl, msl},
@@ -173,16 +191,16 @@ mod tests {
     }
 
     #[test]
-    fn the_stage_has_the_same_layout_in_rust_and_wgsl() {
-        let offsets = [offset_of!(Stage, first_job), offset_of!(Stage, step), offset_of!(Stage, ticket)];
-        let fields = ["first_job", "step", "ticket"].map(str::to_owned).into_iter().zip(offsets).collect();
-        assert_eq!(layout_of(WEIGHTS.source, "Stage"), (fields, size_of::<Stage>()));
+    fn shared_structs_have_the_same_layout_in_rust_and_wgsl() {
+        assert_layout!(LANCZOS, "Stage", Stage: first_job step ticket);
+        assert_layout!(LANCZOS, "Vectors", Vectors: form length reach weights source image basis capacity design);
     }
 
     #[test]
     fn shapes_are_the_same_in_rust_and_wgsl() {
         let mut shapes = vec![
             (WEIGHTS.source, "RECEIPTS", RECEIPTS),
+            (PROBES.source, "PROBES", crate::spectra::probes::PROBES),
             (SPARSE_PRODUCT.source, "SLOTS", SLOTS),
             (WEIGHTED_UNIFRAC.source, "SLOTS", SLOTS),
             (WEIGHTED_UNIFRAC.source, "SIDE", SIDE),

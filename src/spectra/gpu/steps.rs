@@ -11,33 +11,50 @@ use super::{
     operators::{Form, Operator, Products},
     pipeline::Plan,
     program::{Cost, Extent, Program},
-    shaders::{EXPLICIT_PRODUCT, LANCZOS, LanczosJob, SPARSE_PRODUCT},
+    shaders::{EXPLICIT_PRODUCT, LANCZOS, LanczosJob, PROBES, ProbesJob, SPARSE_PRODUCT, Vectors},
 };
 use crate::{
     simd::{LANES, Lanes},
-    spectra::{Factors, MOST_STEPS, RESTART_NOISE, Reduction},
+    spectra::{
+        Factors, MOST_STEPS, RESTART_NOISE, Reduction,
+        probes::{self, Probe},
+    },
 };
 
-/// The random vector, and its image, come before the first step.
-const STARTING_STAGES: usize = 2;
+/// The rows of one probe's results.
+const PROBE_ROWS: usize = 5;
 
 /// One group's reduction on the device.
 pub(super) struct Run {
     /// Which of its tile's groups it is.
     pub group: usize,
-    job: LanczosJob,
+    vectors: Vectors,
     products: Products,
     /// After so many steps every eigenvalue has been found.
     pub dimension: usize,
     /// The most steps that it has room for.
-    pub room: usize,
+    room: usize,
     /// The steps that it is likely to need, for which the first round waits.
     likely: usize,
     /// The steps that it has taken by the end of the round that is under way.
     pub taken: usize,
-    pub is_open: bool,
-    /// The row for tr K².
+    /// What it does in that round, and once that has been judged, in the next.
+    pub errand: Errand,
+    /// Where its results are.
     pub square_trace: u32,
+    tridiagonal: u32,
+    probes: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Errand {
+    Steps,
+    /// A set of probes at so many `steps`, after the `earlier` ones there.
+    Probes {
+        steps: usize,
+        earlier: usize,
+    },
+    Nothing,
 }
 
 /// How many steps a reduction is likely to need, and how many it gets room for.
@@ -109,90 +126,131 @@ impl Run {
             _ => (factors.rows, 0, factors.rows - factors.design_rank),
         };
         let room = outlook.room.min(dimension).min(MOST_STEPS);
-        let job = LanczosJob {
+        // The probes need two vectors.
+        let capacity = room + 3;
+        let vectors = Vectors {
             form: form as u32,
             length: length as u32,
             reach: reach as u32,
             weights: group.weights,
             source,
             image,
-            basis: plan.layout.claim_rows(Region::Steps, (room + 1) * length),
-            capacity: room as u32 + 1,
+            basis: plan.layout.claim_rows(Region::Steps, capacity * length),
+            capacity: capacity as u32,
             design,
-            tridiagonal: plan.layout.claim_rows(Region::Results, 2 * room + 1),
-            restart_noise: RESTART_NOISE,
         };
-        let square_trace = plan.layout.claim_rows(Region::Results, 1);
+        let [square_trace, tridiagonal, probes] =
+            [1, 2 * room + 1, PROBE_ROWS * probes::PROBES].map(|rows| plan.layout.claim_rows(Region::Results, rows));
+        let (likely, errand) = (outlook.likely, Errand::Steps);
         Self {
             group: index,
-            job,
+            vectors,
             products,
             dimension,
             room,
-            likely: outlook.likely,
+            likely,
             taken: 0,
-            is_open: true,
+            errand,
             square_trace,
+            tridiagonal,
+            probes,
         }
     }
 
     /// Brings a `reduction` up to so many `steps`.
     pub fn extend(&self, reduction: &mut Reduction, steps: usize, results: Results<'_>) {
-        let rows = results.rows(self.job.tridiagonal + ROW as u32, 2 * steps);
+        let rows = results.rows(self.tridiagonal + ROW as u32, 2 * steps);
         for step in rows[2 * reduction.diagonal.len()..].chunks_exact(2) {
             reduction.diagonal.push(Lanes(step[0]));
             reduction.off_diagonal.push(Lanes(step[1]));
         }
     }
 
-    fn extent(&self, stage: usize) -> Extent {
-        // Each earlier vector is read twice, and the second time the cache may have lost it.
-        let (length, vectors) = (self.job.length as usize, 2 * stage.saturating_sub(1));
-        Extent::new(ROW, 1, Cost::new(length * vectors * LANES, 0, length * (vectors + 4) * ROW_BYTES))
+    pub fn probes(&self, results: Results<'_>) -> impl Iterator<Item = Probe> {
+        results.rows(self.probes, PROBE_ROWS * probes::PROBES).as_chunks().0.iter().map(|rows: &[_; PROBE_ROWS]| {
+            let [length, first_along, first_length, second_along, second_length] = rows.map(Lanes);
+            Probe { length, images: [[first_along, first_length], [second_along, second_length]] }
+        })
+    }
+
+    /// Of a shader that takes so many `others` out of a vector.
+    fn extent(&self, others: usize) -> Extent {
+        // Each is read twice, and the second time the cache may have lost it.
+        let length = self.vectors.length as usize;
+        Extent::new(ROW, 1, Cost::new(2 * others * length * LANES, 0, (2 * others + 4) * length * ROW_BYTES))
     }
 }
 
-/// Adds the next round of the `runs` that are open and have room, if there are any.
-pub(super) fn add_round<'a>(program: &mut Program, runs: impl Iterator<Item = &'a mut Run>) {
-    let mut runs: Vec<&mut Run> = runs.filter(|run| run.is_open && run.taken < run.room).collect();
-    let Some(taken) = runs.first().map(|run| run.taken) else { return };
-    let end = match taken {
-        0 => runs.iter().map(|run| run.likely).sum::<usize>().div_ceil(runs.len()).next_multiple_of(2),
-        _ => further(taken),
-    };
-    runs.iter_mut().for_each(|run| run.taken = end.min(run.room));
-    // Those that stop early come last, so that each dispatch takes the first jobs of one list.
-    runs.sort_by_key(|run| Reverse(run.taken));
+/// A run's part in a round: so many products, each followed by a shader for its errand.
+struct Part<'a> {
+    run: &'a Run,
+    /// The Lanczos products of earlier rounds. The random vector's comes before the first step.
+    before: usize,
+    products: usize,
+}
 
-    let (mut sparse, mut explicit) = (Vec::new(), Vec::new());
-    for run in &runs {
+/// Adds the next round of the `runs`, if any has an errand and room for it.
+pub(super) fn add_round<'a>(program: &mut Program, runs: impl Iterator<Item = &'a mut Run>) {
+    let part = |run: &'a mut Run| {
+        let before = if run.taken == 0 { 0 } else { run.taken + 1 };
+        let products = match run.errand {
+            Errand::Probes { .. } => 2 * probes::PROBES,
+            Errand::Steps if run.taken < run.room => {
+                run.taken = if run.taken == 0 { run.likely } else { further(run.taken) }.min(run.room);
+                run.taken + 1 - before
+            }
+            Errand::Steps | Errand::Nothing => return None,
+        };
+        Some(Part { run, before, products })
+    };
+    let mut parts: Vec<Part<'_>> = runs.filter_map(part).collect();
+    // Those that stop early come last, so that each dispatch takes the first jobs of one list.
+    parts.sort_by_key(|part| Reverse(part.products));
+
+    let (mut sparse, mut explicit, mut stepping, mut probing) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for part @ &Part { run, before, .. } in &parts {
         match &run.products {
-            Products::Sparse(orders) => sparse.push((run.taken, orders)),
-            Products::Explicit(order) => explicit.push((run.taken, order)),
+            Products::Sparse(orders) => sparse.push((part, orders)),
+            Products::Explicit(order) => explicit.push((part, order)),
+        }
+        let vectors = run.vectors;
+        if let Errand::Probes { steps, earlier } = run.errand {
+            let [steps, first_probe, taken] = [steps, earlier, run.taken].map(|count| count as u32);
+            probing.push((part, ProbesJob { vectors, steps, first_probe, taken, results: run.probes }));
+        } else {
+            let job = LanczosJob {
+                vectors,
+                products: before as u32,
+                tridiagonal: run.tridiagonal,
+                restart_noise: RESTART_NOISE,
+            };
+            stepping.push((part, job));
         }
     }
     let sparse_lists = [0, 1].map(|half| program.list(SPARSE_PRODUCT, sparse.iter().map(|(_, orders)| orders[half].0)));
     let explicit_list = program.list(EXPLICIT_PRODUCT, explicit.iter().map(|(_, order)| order.0));
-    let lanczos_list = program.list(LANCZOS, runs.iter().map(|run| run.job));
+    let lanczos_list = program.list(LANCZOS, stepping.iter().map(|&(_, job)| job));
+    let probes_list = program.list(PROBES, probing.iter().map(|&(_, job)| job));
 
-    let first_stage = if taken == 0 { 0 } else { taken + STARTING_STAGES };
-    for stage in first_stage..runs[0].taken + STARTING_STAGES {
-        let takes_part = |steps: usize| stage < steps + STARTING_STAGES;
+    for stage in 0..=parts.first().map_or(0, |longest| longest.products) {
         if stage > 0 {
             for (half, list) in sparse_lists.into_iter().enumerate() {
-                program.dispatch(
-                    list,
-                    stage,
-                    sparse.iter().take_while(|run| takes_part(run.0)).map(|run| run.1[half].1),
-                );
+                program.dispatch(list, stage, at_stage(&sparse, stage).map(|(_, orders)| orders[half].1));
             }
-            program.dispatch(
-                explicit_list,
-                stage,
-                explicit.iter().take_while(|run| takes_part(run.0)).map(|run| run.1.1),
-            );
+            program.dispatch(explicit_list, stage, at_stage(&explicit, stage).map(|(_, order)| order.1));
         }
-        let extents = runs.iter().take_while(|run| takes_part(run.taken)).map(|run| run.extent(stage));
-        program.dispatch(lanczos_list, stage, extents);
+        // A batch's runs all start together, with a random vector. Later ones start with a product.
+        let steps = at_stage(&stepping, stage).take_while(|(part, _)| stage > 0 || part.before == 0);
+        program.dispatch(
+            lanczos_list,
+            stage,
+            steps.map(|(part, _)| part.run.extent((part.before + stage).saturating_sub(1))),
+        );
+        let others = |job: &ProbesJob| if stage % 2 == 0 { job.steps as usize } else { 0 };
+        program.dispatch(probes_list, stage, at_stage(&probing, stage).map(|(part, job)| part.run.extent(others(job))));
     }
+}
+
+fn at_stage<'a, 'p, T>(parts: &'a [(&'p Part<'p>, T)], stage: usize) -> impl Iterator<Item = &'a (&'p Part<'p>, T)> {
+    parts.iter().take_while(move |(part, _)| stage <= part.products)
 }

@@ -18,7 +18,9 @@ use crate::{
     neighbours::{Bandwidth, Tile, TreeProximity},
     null::{Projection, Space},
     simd::{LANES, Lanes},
-    spectra::{Building, CpuEngine, Engine, Factors, Inquiry, Matrices, Reducing, Reduction, SquareScores, defer},
+    spectra::{
+        Building, CpuEngine, Engine, Factors, Inquiry, Matrices, Reducing, Reduction, SquareScores, Verdict, defer,
+    },
     study::LogAbundances,
 };
 
@@ -71,11 +73,11 @@ impl Inquiry for TenSteps<'_> {
         self.open.clone()
     }
 
-    fn is_enough(&mut self, _: &Tile, group: usize, reduction: &Reduction) -> bool {
+    fn judge(&mut self, _: &Tile, group: usize, reduction: &Reduction) -> Verdict {
         self.found.push(reduction.square_trace);
         self.found.extend(&reduction.diagonal);
         self.open.retain(|&open| open != group);
-        true
+        Verdict::Enough
     }
 }
 

@@ -111,11 +111,12 @@ fn the_gpu_matches_the_reference_on_each_route_and_with_whole_kernels() {
 #[test]
 fn the_gpu_matches_the_reference_when_every_batch_splits() {
     // Room for one or two groups at a time, on the explicit and on the factored route.
-    for (name, megabytes) in [("bv", [1.2, 3.0]), ("throat_smoking", [2.0, 0.3]), ("imsms_disease", [80.0, 12.0])] {
+    for (name, megabytes) in [("bv", [1.2, 1.5]), ("throat_smoking", [2.0, 0.6]), ("imsms_disease", [80.0, 12.0])] {
         let Some(study) = RealStudy::load(name).filter(|_| has_adapter()) else { return };
         for (route, gpu_memory) in [Route::Explicit, Route::Factored].into_iter().zip(megabytes) {
             let results = study.assert_matches("default", &Options { route, gpu_memory, ..on(Device::Gpu) }, 1e-3);
             let (device, tiles) = (&results.summary().device, results.rows().count().div_ceil(16));
+            assert!(device.work.unwrap().peak_bytes as f64 <= gpu_memory * 1e6);
             assert!(
                 device.gpu_batches > tiles && device.oversized_groups < tiles,
                 "{name}, {route:?}: {device:?} for {tiles} tiles"
