@@ -17,7 +17,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from timing import has_gpu, print_row, time_test
+from timing import has_gpu, print_row, study_arguments, time_test
 
 # POSTm needs days for the large studies.
 MOST_FEATURES_FOR_POSTM = 1000
@@ -48,10 +48,9 @@ def postm_core_seconds(table: Path, row: dict[str, str], min_prevalence: str) ->
 
 def compare(options: argparse.Namespace, row: dict[str, str]) -> None:
     folder = options.studies / row["study"]
-    table = next(folder.glob("table.tsv*"))
-    model = ["--outcome", row["outcome"], "--covariates", row["covariates"], "--min-prevalence", options.min_prevalence]
-    model += ["--case", row["case"]] if row["case"] else []
-    study = ["--table", table, "--tree", folder / "tree.nwk", "--metadata", folder / "metadata.tsv", *model]
+    files, model = study_arguments(options.studies, row)
+    model += ["--min-prevalence", options.min_prevalence]
+    study, table = [*files, *model], Path(str(files[1]))
 
     lapack = lapack_core_seconds(options.baselines, folder, model, options.targets) if options.baselines else None
     ways = {"CPU, 1 thread": ["--device", "cpu", "--threads", "1"], "CPU, all threads": ["--device", "cpu"]}

@@ -1,6 +1,6 @@
 """Times phylopost on simulated studies of other shapes, and plots how time and memory grow.
 
-python3 benches/shapes.py target/release/phylopost [--plot FILE.svg] [--largest]
+python3 benches/shapes.py target/release/phylopost [--plot FILE.svg]
 """
 
 import argparse
@@ -45,13 +45,13 @@ class Bench:
         subprocess.run([sys.executable, "-c", script], cwd=self.folder, check=True)
         return self.folder / "distances.tsv"
 
-    def run(self, flags: str = "", devices: list[str] | None = None) -> Timing:
+    def run(self, flags: str = "") -> Timing:
         """Prints a row for each device, and returns the first one's timing."""
         arguments: list[object] = ["--table", self.folder / "table.biom", "--metadata", self.folder / "metadata.tsv"]
         arguments += ["--outcome", "group", "--covariates", "age + sex", "--min-prevalence", "0", *flags.split()]
         arguments += [self.write_distances()] if flags == "--distances" else ["--tree", self.folder / "tree.nwk"]
-        timings = [time_test(self.program, [*arguments, "--device", device]) for device in devices or self.devices]
-        for device, timing in zip(devices or self.devices, timings, strict=True):
+        timings = [time_test(self.program, [*arguments, "--device", device]) for device in self.devices]
+        for device, timing in zip(self.devices, timings, strict=True):
             neighbours = timing.summary["neighbourhoods"][-1]["mean_neighbours"]
             print_row([self.shape, neighbours, flags, device, timing.wall, timing.cores, timing.megabytes])
         return timings[0]
@@ -75,16 +75,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program")
     parser.add_argument("--plot", type=Path)
-    parser.add_argument("--largest", action="store_true", help="run 5,000 × 100,000 instead; minutes on a CPU")
     options = parser.parse_args()
 
     print_row(["Shape", "Neighbours", "Flags", "Device", "Wall, s", "Core-seconds", "Peak MB"], is_heading=True)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.program, Path(folder))
-        if options.largest:
-            bench.simulate(5_000, 100_000, 0.01)
-            bench.run(devices=bench.devices[:2][-1:])
-            return
         for samples, features, density, more_flags in SHAPES:
             bench.simulate(samples, features, density)
             for flags in ["", *more_flags]:

@@ -39,6 +39,15 @@ def time_test(program: str, arguments: Sequence[object], runs: int = 1) -> Timin
     return min(timings, key=lambda timing: timing.wall)
 
 
+def study_arguments(studies: Path, row: dict[str, str]) -> tuple[list[object], list[str]]:
+    """The flags for the files of a row of models.tsv, with the metadata last, and those for its model."""
+    folder = studies / row["study"]
+    table = next(folder.glob("table.tsv*"))
+    model = ["--outcome", row["outcome"], "--covariates", row["covariates"]]
+    model += ["--case", row["case"]] if row["case"] else []
+    return ["--table", table, "--tree", folder / "tree.nwk", "--metadata", folder / "metadata.tsv"], model
+
+
 def has_gpu(program: str) -> bool:
     """Whether there is a real GPU. A software adapter's times mean nothing."""
     listing = subprocess.run([program, "devices"], capture_output=True, text=True, check=True).stdout

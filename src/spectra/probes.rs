@@ -170,8 +170,11 @@ mod tests {
         Route, Tree,
         neighbours::{Bandwidth, Proximity, Tile, TreeProximity},
         null::{Projection, Space},
-        simd::LANES,
-        spectra::{CpuEngine, Factors, Verdict, exact_eigenvalues},
+        simd::{LANES, Lanes},
+        spectra::{
+            Cards, CpuEngine, Engine, Factors, Gpu, GpuEngine, Inquiry, Reducing, Reduction, Remainder, SquareScores,
+            Verdict, defer, exact_eigenvalues, gpu::tests::has_adapter,
+        },
         stats::Spectrum,
         study::LogAbundances,
     };
@@ -193,41 +196,85 @@ mod tests {
         (projection, TreeProximity::new(&Tree::from_newick(&format!("({});", tips.join(","))).unwrap(), &ids).unwrap())
     }
 
+    /// Asks for probes at the first chance, checks them against exact tails, and then takes a few more steps.
+    struct Check<'a> {
+        exact: &'a [Spectrum],
+        df: usize,
+        takes_probes: bool,
+        guessed: Vec<Remainder>,
+        /// How many tails near the centre were compared.
+        central: &'a mut usize,
+        diagonal: &'a mut Vec<Lanes>,
+    }
+
+    impl Inquiry for Check<'_> {
+        fn open_groups(&mut self, _: &Tile) -> Vec<usize> {
+            if self.diagonal.is_empty() { vec![0] } else { Vec::new() }
+        }
+
+        fn judge(&mut self, _: &Tile, _: usize, reduction: &Reduction) -> Verdict {
+            let (remainders, spectrum) = (reduction.remainders(self.df), reduction.spectra(self.df));
+            if self.takes_probes && self.guessed.is_empty() && reduction.may_be_probed() {
+                self.guessed = remainders.to_vec();
+                return Verdict::Probes;
+            }
+            for (lane, exact) in self.exact.iter().enumerate().filter(|_| !reduction.fresh_probes().is_empty()) {
+                for statistic in [0.7, 0.9, 1.2, 1.6, 2.5].map(|ratio| ratio / self.df as f64) {
+                    let tail = spectrum(lane).tail(statistic);
+                    let error = (tail.tails.ln_smaller() - exact.tail(statistic).tails.ln_smaller()).abs();
+                    let bound = remainders[lane].error(tail.leverage);
+                    assert!(error < bound, "lane {lane}, q {statistic}: {error} over {bound}");
+                    // Far out in a tail the higher sums count too, of which the guess takes no account.
+                    let is_central = tail.tails.ln_smaller() > -4.0;
+                    let gain = self.guessed[lane].error(tail.leverage) / bound;
+                    assert!(!is_central || gain > 3.0, "lane {lane}, q {statistic}: {gain}");
+                    *self.central += usize::from(is_central);
+                }
+            }
+            if reduction.diagonal.len() < 48 {
+                return Verdict::MoreSteps;
+            }
+            self.diagonal.clone_from(&reduction.diagonal);
+            Verdict::Enough
+        }
+    }
+
     #[test]
-    fn probes_leave_a_fraction_of_the_doubt_and_the_tails_keep_within_it() {
+    fn probes_leave_a_fraction_of_the_doubt_keep_the_tails_within_it_and_disturb_no_later_step() {
         for (seed, samples, features) in [(1, 400, 300), (2, 200, 500)] {
             let (projection, proximity) = flat_study(seed, samples, features);
-            let (bandwidth, df) = (Bandwidth(1.0), samples - 1);
-            let tile = Tile::new(&proximity, &[bandwidth], &proximity.order()[..LANES], &projection);
-            let (factors, mut guessed, mut central) = (Factors::new(&projection), Vec::new(), 0);
-            CpuEngine { factors: &factors, route: Route::Factored }.reduce_groups(&tile, &[0], &mut |_, reduction| {
-                if !reduction.may_be_probed() {
-                    return Verdict::MoreSteps;
-                }
-                let (remainders, spectrum) = (reduction.remainders(df), reduction.spectra(df));
-                if reduction.fresh_probes().is_empty() {
-                    guessed = remainders.to_vec();
-                    return Verdict::Probes;
-                }
-                for (lane, &target) in tile.targets.iter().enumerate() {
-                    let mut weights = bandwidth.weights_around(&proximity, target, 0.0);
-                    weights.iter_mut().for_each(|(_, weight)| *weight /= f64::from(tile.groups[0].trace.0[lane]));
-                    let exact = Spectrum::complete(exact_eigenvalues(&projection, &weights).unwrap(), df);
-                    for statistic in [0.7, 0.9, 1.2, 1.6, 2.5].map(|ratio| ratio / df as f64) {
-                        let tail = spectrum(lane).tail(statistic);
-                        let error = (tail.tails.ln_smaller() - exact.tail(statistic).tails.ln_smaller()).abs();
-                        let bound = remainders[lane].error(tail.leverage);
-                        assert!(error < bound, "seed {seed}, lane {lane}, q {statistic}: {error} over {bound}");
-                        // Far out in a tail the higher sums count too, of which the guess takes no account.
-                        let is_central = tail.tails.ln_smaller() > -4.0;
-                        let gain = guessed[lane].error(tail.leverage) / bound;
-                        assert!(!is_central || gain > 3.0, "seed {seed}, lane {lane}, q {statistic}: {gain}");
-                        central += usize::from(is_central);
-                    }
-                }
-                Verdict::Enough
-            });
-            assert!(central >= LANES);
+            let (bandwidth, df, targets) = (Bandwidth(1.0), samples - 1, &proximity.order()[..LANES]);
+            let tile = || Tile::new(&proximity, &[bandwidth], targets, &projection);
+            let exact = |(&target, trace): (&u32, f32)| {
+                let mut weights = bandwidth.weights_around(&proximity, target, 0.0);
+                weights.iter_mut().for_each(|(_, weight)| *weight /= f64::from(trace));
+                Spectrum::complete(exact_eigenvalues(&projection, &weights).unwrap(), df)
+            };
+            let exact: Vec<Spectrum> = targets.iter().zip(tile().groups[0].trace.0).map(exact).collect();
+            let check = |engine: &mut dyn Engine| {
+                let [probed, plain] = [true, false].map(|takes_probes| {
+                    let (mut central, mut diagonal) = (0, Vec::new());
+                    let check = Check {
+                        exact: &exact,
+                        df,
+                        takes_probes,
+                        guessed: Vec::new(),
+                        central: &mut central,
+                        diagonal: &mut diagonal,
+                    };
+                    engine.reduce(&SquareScores::default(), vec![defer(|| Reducing::new(tile(), check))]).unwrap();
+                    (central, diagonal)
+                });
+                assert!(probed.0 >= LANES && probed.1 == plain.1, "seed {seed}");
+            };
+
+            let mut cpu = CpuEngine { factors: &Factors::new(&projection), route: Route::Factored };
+            check(&mut cpu);
+            if has_adapter() {
+                let mut cards = Cards::new(vec![Gpu::shared(0).unwrap()], 1 << 28, false);
+                check(&mut GpuEngine::new(&mut cards, cpu).unwrap());
+                assert!(cards.account.gpu_batches > 0 && cards.account.oversized_groups == 0);
+            }
         }
     }
 }

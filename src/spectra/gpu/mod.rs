@@ -22,7 +22,7 @@ mod slot;
 mod steps;
 mod study;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use std::sync::Arc;
 

@@ -151,11 +151,11 @@ fn gpu(faults: Faults) -> Arc<Gpu> {
     Arc::new(gpu)
 }
 
-fn has_adapter() -> bool {
+pub fn has_adapter() -> bool {
     let found = !adapters().is_empty();
     if !found {
         assert!(std::env::var_os("CI").is_none(), "CI needs a GPU adapter");
-        let _ = writeln!(std::io::stderr(), "skipped a test of GPU failures: it needs a GPU adapter");
+        let _ = writeln!(std::io::stderr(), "skipped a test of the GPU engine: it needs a GPU adapter");
     }
     found
 }

@@ -1,4 +1,4 @@
-//! `phylopost test` and `phylopost devices` on the bundled example.
+//! `phylopost test` on the bundled example.
 
 use std::fs;
 
@@ -16,11 +16,7 @@ pub fn example(subcommand: &str) -> Command {
     command
 }
 
-fn without_adapters(command: &mut Command) -> &mut Command {
-    command.env("WGPU_BACKEND", "noop")
-}
-
-fn text(bytes: &[u8]) -> &str {
+pub fn text(bytes: &[u8]) -> &str {
     std::str::from_utf8(bytes).unwrap()
 }
 
@@ -65,16 +61,4 @@ fn a_wrong_call_exits_with_2_and_bad_data_with_1() {
         example("test").args(["--outcome", "group"]).args(wrong).assert().code(2);
     }
     example("test").args(["--outcome", "nothing"]).assert().code(1);
-}
-
-#[test]
-fn without_an_adapter_auto_runs_and_gpu_fails() {
-    without_adapters(example("test").args(["--outcome", "group"])).assert().success();
-    let refused = without_adapters(example("test").args(["--outcome", "group", "--device", "gpu"])).assert().code(1);
-    assert!(text(&refused.get_output().stderr).contains("no GPU was found"));
-    let listed = without_adapters(phylopost().arg("devices")).assert().success();
-    assert!(
-        text(&listed.get_output().stdout).starts_with("cpu: ")
-            && text(&listed.get_output().stdout).ends_with("gpu: none found\n")
-    );
 }

@@ -3,6 +3,7 @@
 mod adjustment;
 pub mod command;
 mod designs;
+mod devices;
 mod metrics;
 mod permutations;
 mod properties;
