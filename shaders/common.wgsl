@@ -9,6 +9,9 @@ struct Stage {
     step: u32,
     // What each workgroup adds to the receipts. No two dispatches have the same.
     ticket: u32,
+    // Where a job too long for one submission goes on.
+    first_across: u32,
+    first_deep: u32,
 }
 
 // F = S - B A. `pairs` starts with the `Entries` of each feature. An entry is a row, and the bits of its value.
@@ -69,7 +72,7 @@ fn main(
     @builtin(num_workgroups) grid: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
-    run(jobs[stage.first_job + id.y], Block(id.x, grid.x, id.z), thread);
+    run(jobs[stage.first_job + id.y], Block(stage.first_across + id.x, grid.x, stage.first_deep + id.z), thread);
     if thread == 0 {
         atomicAdd(&receipts[(id.x + id.y + id.z) % RECEIPTS], stage.ticket);
     }

@@ -34,8 +34,8 @@ fn recur(job: Job, thread: u32, quad: u32, made: u32, vector: u32) {
     // The random vector's image had a length near √(tr K²).
     let noise_size = quads[job.tridiagonal + quad] * job.restart_noise * inverseSqrt(f32(length));
     for (var row = thread; row < length; row += THREADS) {
-        let rest = quads[vector + row] - diagonal * quads[current + row] - coupling * quads[previous + row];
-        quads[vector + row] = rest + noise_size * noise(made + row);
+        let rest = basis[vector + row] - diagonal * basis[current + row] - coupling * basis[previous + row];
+        basis[vector + row] = rest + noise_size * noise(made + row);
     }
     if thread == 0 {
         quads[job.tridiagonal + 8 * made - 4 + quad] = diagonal;
@@ -50,7 +50,7 @@ fn run(job: Job, block: Block, thread: u32) {
     let vector = vector_at(vectors, quad, made);
 
     for (var row = thread; row < vectors.length; row += THREADS) {
-        quads[vector + row] = select(image_at(vectors, row, quad), vec4f(noise(row)), products == 0);
+        basis[vector + row] = select(image_at(vectors, row, quad), vec4f(noise(row)), products == 0);
     }
     remove_design(vectors, thread, vector);
     if made > 0 {
@@ -60,7 +60,7 @@ fn run(job: Job, block: Block, thread: u32) {
     for (var sweep = 0u; sweep < 2; sweep++) {
         let before = squares;
         remove_design(vectors, thread, vector);
-        remove_components(thread, vectors.length, vector_at(vectors, quad, 0), made, vector);
+        remove_earlier(vectors, thread, quad, made, vector);
         squares = inner_product(thread, vectors.length, vector, vector);
         if thread == 0 {
             has_cancelled = u32(any(squares * (MOST_CANCELLATION * MOST_CANCELLATION) < before));

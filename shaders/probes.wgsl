@@ -31,7 +31,7 @@ fn run(job: Job, block: Block, thread: u32) {
 
     if stage.step > 0 {
         for (var row = thread; row < vectors.length; row += THREADS) {
-            quads[vector + row] = image_at(vectors, row, quad);
+            basis[vector + row] = image_at(vectors, row, quad);
         }
         remove_design(vectors, thread, vector);
         let along = inner_product(thread, vectors.length, spare.x, spare.y);
@@ -46,10 +46,10 @@ fn run(job: Job, block: Block, thread: u32) {
     } else if !is_first_image {
         let stream = hash((job.steps << 16) | (job.first_probe + stage.step / 2));
         for (var row = thread; row < vectors.length; row += THREADS) {
-            quads[vector + row] = vec4f(select(-1.0, 1.0, (hash(stream ^ row) >> 31) == 0));
+            basis[vector + row] = vec4f(select(-1.0, 1.0, (hash(stream ^ row) >> 31) == 0));
         }
         remove_design(vectors, thread, vector);
-        remove_components(thread, vectors.length, vector_at(vectors, quad, 0), job.steps - 1, vector);
+        remove_earlier(vectors, thread, quad, job.steps - 1, vector);
         size = length_from(inner_product(thread, vectors.length, vector, vector));
         store(job, thread, stage.step / 2, 0, quad, size);
     }

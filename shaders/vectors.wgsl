@@ -18,12 +18,15 @@ struct Vectors {
     // The rows that the products read and write.
     source: u32,
     image: u32,
-    // For each quad, room for `capacity` vectors.
+    // In `basis`: for each quad, room for `capacity` vectors.
     basis: u32,
     capacity: u32,
-    // The design's basis Q as vectors of the same kind. Vectors over the samples stay orthogonal to it.
+    // In `quads`: the design's basis Q as vectors of the same kind. Vectors over the samples stay orthogonal to it.
     design: u32,
 }
+
+// Lanczos vectors take most of a batch's memory, and may need more than one binding. This is the jobs' window on them.
+@group(0) @binding(6) var<storage, read_write> basis: array<vec4f>;
 
 var<workgroup> partial_sums: array<vec4f, THREADS>;
 var<workgroup> team_sums: array<vec4f, TEAMS>;
@@ -62,56 +65,71 @@ fn sum_over_threads(thread: u32, value: vec4f) -> vec4f {
 fn inner_product(thread: u32, length: u32, left: u32, right: u32) -> vec4f {
     var sum = vec4f();
     for (var row = thread; row < length; row += THREADS) {
-        sum += quads[left + row] * quads[right + row];
+        sum += basis[left + row] * basis[right + row];
     }
     return sum_over_threads(thread, sum);
 }
 
-fn four_products(left: u32, right: u32) -> vec4f {
-    let first = quads[left] * quads[right] + quads[left + TEAM] * quads[right + TEAM];
-    return first + quads[left + 2 * TEAM] * quads[right + 2 * TEAM] + quads[left + 3 * TEAM] * quads[right + 3 * TEAM];
+// An entry of a vector that others are made orthogonal to.
+fn other(is_design: bool, index: u32) -> vec4f {
+    if is_design {
+        return quads[index];
+    }
+    return basis[index];
 }
 
-fn part_of_component(first: u32, length: u32, along: u32, vector: u32) -> vec4f {
+fn four_products(is_design: bool, along: u32, vector: u32) -> vec4f {
+    let a = other(is_design, along) * basis[vector];
+    let b = other(is_design, along + TEAM) * basis[vector + TEAM];
+    let c = other(is_design, along + 2 * TEAM) * basis[vector + 2 * TEAM];
+    return a + b + c + other(is_design, along + 3 * TEAM) * basis[vector + 3 * TEAM];
+}
+
+fn part_of_component(is_design: bool, first: u32, length: u32, along: u32, vector: u32) -> vec4f {
     var sum = vec4f();
     var row = first;
     for (; row + 7 * TEAM < length; row += 8 * TEAM) {
-        sum += four_products(along + row, vector + row) + four_products(along + row + 4 * TEAM, vector + row + 4 * TEAM);
+        let near = four_products(is_design, along + row, vector + row);
+        sum += near + four_products(is_design, along + row + 4 * TEAM, vector + row + 4 * TEAM);
     }
     for (; row < length; row += TEAM) {
-        sum += quads[along + row] * quads[vector + row];
+        sum += other(is_design, along + row) * basis[vector + row];
     }
     return sum;
 }
 
 // The parts of one row along four vectors, from team `first` on.
-fn four_parts(starts: vec4u, row: u32, first: u32) -> vec4f {
-    let near = team_sums[first] * quads[starts.x + row] + team_sums[first + 1] * quads[starts.y + row];
-    return near + team_sums[first + 2] * quads[starts.z + row] + team_sums[first + 3] * quads[starts.w + row];
+fn four_parts(is_design: bool, entries: vec4u, first: u32) -> vec4f {
+    let near = team_sums[first] * other(is_design, entries.x) + team_sums[first + 1] * other(is_design, entries.y);
+    return near + team_sums[first + 2] * other(is_design, entries.z) + team_sums[first + 3] * other(is_design, entries.w);
 }
 
 // Gram-Schmidt: takes `count` consecutive `others` out of `vector`.
-fn remove_components(thread: u32, length: u32, others: u32, count: u32, vector: u32) {
+fn remove_components(is_design: bool, thread: u32, length: u32, others: u32, count: u32, vector: u32) {
     for (var first = 0u; first < count; first += TEAMS) {
         storageBarrier();
         let own = first + thread / TEAM;
         var part = vec4f();
         if own < count {
-            part = part_of_component(thread % TEAM, length, others + own * length, vector);
+            part = part_of_component(is_design, thread % TEAM, length, others + own * length, vector);
         }
         sum_by_team(thread, part);
         // Past the last vector the components are zero, so it can stand in.
         let lower = others + length * min(first + vec4u(0, 1, 2, 3), vec4u(count - 1));
         let upper = others + length * min(first + vec4u(4, 5, 6, 7), vec4u(count - 1));
         for (var row = thread; row < length; row += THREADS) {
-            quads[vector + row] -= four_parts(lower, row, 0) + four_parts(upper, row, 4);
+            basis[vector + row] -= four_parts(is_design, lower + row, 0) + four_parts(is_design, upper + row, 4);
         }
     }
 }
 
 fn remove_design(vectors: Vectors, thread: u32, vector: u32) {
     let rank = select(study.design_rank, 0u, vectors.form == AMONG_MEMBERS);
-    remove_components(thread, vectors.length, vectors.design, rank, vector);
+    remove_components(true, thread, vectors.length, vectors.design, rank, vector);
+}
+
+fn remove_earlier(vectors: Vectors, thread: u32, quad: u32, count: u32, vector: u32) {
+    remove_components(false, thread, vectors.length, vector_at(vectors, quad, 0), count, vector);
 }
 
 fn length_from(squares: vec4f) -> vec4f {
@@ -136,8 +154,8 @@ fn hand_on(vectors: Vectors, thread: u32, quad: u32, vector: u32, size: vec4f) {
         var entry = vec4f();
         if row < vectors.length {
             // WGSL's division need not be exact even by 1, and a vector that is handed on again must keep its bits.
-            entry = quads[vector + row] * select(1.0 / size, size, size == vec4f(1.0));
-            quads[vector + row] = entry;
+            entry = basis[vector + row] * select(1.0 / size, size, size == vec4f(1.0));
+            basis[vector + row] = entry;
         }
         if vectors.form == AMONG_MEMBERS {
             entry *= sqrt(quads[vectors.weights + 4 * row + quad]);

@@ -22,12 +22,25 @@ pub(crate) fn statistics(tile: &Tile, scores: &SquareScores) -> Vec<Vec<Lanes>> 
         panel.extend(tile.neighbours[..reach].iter().map(|&feature| squares[feature as usize]));
         for (group, statistics) in tile.groups.iter().zip(&mut statistics) {
             let mut sums = [Lanes::ZERO; LANES];
-            dispatch!(Level::new(), simd => add_product(simd, &panel, &group.weights, &mut sums));
+            dispatch!(Level::new(), simd => match columns {
+                1 => sums[0] = first_column_sums(simd, &panel, &group.weights),
+                _ => add_product(simd, &panel, &group.weights, &mut sums),
+            });
             let over_trace = |sum: &Lanes| Lanes::from_fn(|lane| sum.0[lane] / group.trace.0[lane]);
             statistics.extend(sums[..columns].iter().map(over_trace));
         }
     }
     statistics
+}
+
+/// The first of [`add_product`]'s sixteen sums, which is all that a run with one outcome needs.
+#[simd]
+fn first_column_sums<S: Simd>(simd: S, panel: &[Lanes], weights: &[Lanes]) -> Lanes {
+    let mut sums = f32x16::splat(simd, 0.0);
+    for (squares, weights) in panel.iter().zip(weights) {
+        sums = weights.load(simd).mul_add(squares.0[0], sums);
+    }
+    sums.into()
 }
 
 pub(super) fn permuted_scores(factors: &Factors, permutations: &Permutations<'_>) -> SquareScores {

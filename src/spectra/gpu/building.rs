@@ -105,9 +105,12 @@ impl<'t> Workload for Builder<'_, 't> {
         Piece { most_groups: task.groups_left(), task }
     }
 
-    fn withdraw(&self, Piece { task, .. }: Piece<'t>) -> (Building<'t>, usize) {
-        let groups = task.groups_left();
-        (task, groups)
+    fn groups_left(task: &mut Building<'t>) -> usize {
+        task.groups_left()
+    }
+
+    fn withdraw(&self, piece: Piece<'t>) -> Building<'t> {
+        piece.task
     }
 
     fn narrow(&self, piece: &mut Piece<'t>) -> bool {

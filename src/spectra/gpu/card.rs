@@ -57,8 +57,13 @@ impl Card {
     }
 
     /// Shaders index with 32 bits.
-    fn largest_buffer(&self) -> usize {
+    pub fn largest_array(&self) -> usize {
         self.gpu.adapter.largest_buffer.min(u32::MAX.into()) as usize
+    }
+
+    /// The most bytes for any one array of a batch.
+    pub fn room(&self) -> usize {
+        self.limits().batch.min(self.largest_array())
     }
 
     fn study_bytes(&self) -> usize {
@@ -67,18 +72,23 @@ impl Card {
 
     /// Those of each slot.
     pub fn limits(&self) -> Buffers<usize> {
-        Buffers::limits(self.budget.saturating_sub(self.study_bytes()) / SLOTS_A_CARD, self.largest_buffer())
+        self.limits_beside(self.study_bytes())
+    }
+
+    fn limits_beside(&self, bytes: usize) -> Buffers<usize> {
+        let largest_buffer = usize::try_from(self.gpu.device.limits().max_buffer_size).unwrap_or(usize::MAX);
+        Buffers::limits(self.budget.saturating_sub(bytes) / SLOTS_A_CARD, largest_buffer)
     }
 
     /// Whether there is room for a study of this size, and as much again while it is on its way.
     pub fn can_hold(&self, study_bytes: usize) -> bool {
-        study_bytes <= (self.budget / 2).min(self.largest_buffer())
+        study_bytes <= (self.budget / 2).min(self.largest_array())
     }
 
     /// Replaces the study, between batches. Returns whether it found room.
     pub fn load(&mut self, study: &[u8], work: &mut DeviceWork) -> Result<bool> {
         self.study.take().inspect(wgpu::Buffer::destroy);
-        let limits = Buffers::limits((self.budget - 2 * study.len()) / SLOTS_A_CARD, self.largest_buffer());
+        let limits = self.limits_beside(2 * study.len());
         self.slots.iter_mut().filter(|slot| slot.sizes().share_of(limits) > 1.0).for_each(Slot::release);
         self.study = self.gpu.allocate(study.len(), wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST);
         if let Some(buffer) = &self.study {

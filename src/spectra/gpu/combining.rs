@@ -63,9 +63,12 @@ impl<'t> Workload for Combiner<'_, 't> {
         Piece { curves: task.terms.iter().flat_map(curve_rows).collect(), task }
     }
 
-    fn withdraw(&self, Piece { task, .. }: Piece<'t>) -> (Combining<'t>, usize) {
-        let groups = task.terms.len();
-        (task, groups)
+    fn groups_left(task: &mut Combining<'t>) -> usize {
+        task.terms.len()
+    }
+
+    fn withdraw(&self, piece: Piece<'t>) -> Combining<'t> {
+        piece.task
     }
 
     fn lay_out<'a>(&'a self, pieces: &'a [Piece<'t>], plan: &mut Plan<'a>) -> Vec<u32> {

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{Error, Result};
 
-/// The buffers of `common.wgsl` after its uniform: whether each is read-only.
-const STORAGE_BINDINGS: [bool; 5] = [true, true, false, false, false];
+/// The buffers of `common.wgsl` after its uniform, and that of `vectors.wgsl`: whether each is read-only.
+const STORAGE_BINDINGS: [bool; 6] = [true, true, false, false, false, false];
 /// The smallest block in which wgpu takes memory from the driver. Its default is 128 MB.
 const SMALLEST_BLOCK: u64 = 4 << 20;
 

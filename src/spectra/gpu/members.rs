@@ -92,7 +92,8 @@ pub(super) fn place<'a>(
             };
             let job = WeightsJob {
                 exponents,
-                narrowing: group.narrowing,
+                // WGSL promises nothing of a division by more.
+                narrowing: group.narrowing.min(1e36),
                 traces: plan.layout.give_quads(std::slice::from_ref(&group.trace)),
                 size: size as u32,
                 reach: reach as u32,

@@ -105,9 +105,9 @@ impl<'a> GpuEngine<'a> {
         Ok(Self { cards, cpu: CpuEngine { route: Route::Auto, ..cpu }, route: cpu.route, holds_study })
     }
 
-    /// The smallest of the cards' values for one of a slot's limits.
-    fn limit(&self, of: impl Fn(slot::Buffers<usize>) -> usize) -> usize {
-        self.cards.cards.iter().map(|card| of(card.limits())).min().unwrap_or(0)
+    /// The smallest of the cards' values for some limit.
+    fn limit(&self, of: impl Fn(&Card) -> usize) -> usize {
+        self.cards.cards.iter().map(of).min().unwrap_or(0)
     }
 
     fn run<'t, W: Workload<Task: 't>>(
@@ -120,8 +120,7 @@ impl<'a> GpuEngine<'a> {
             return on_cpu(tasks);
         }
         if !self.holds_study {
-            self.cards.account.oversized_groups += tasks.len();
-            return on_cpu(tasks);
+            return pipeline::run_oversized::<W>(self.cards, tasks, on_cpu);
         }
         pipeline::run(&workload(), self.cards, tasks, on_cpu)
     }
@@ -129,7 +128,7 @@ impl<'a> GpuEngine<'a> {
 
 impl Engine for GpuEngine<'_> {
     fn reduce(&mut self, scores: &SquareScores, tasks: Vec<Deferred<'_, Reducing<'_>>>) -> Result<()> {
-        let (mut cpu, route, room) = (self.cpu, self.route, self.limit(|limits| limits.batch));
+        let (mut cpu, route, room) = (self.cpu, self.route, self.limit(Card::room));
         let factors = cpu.factors;
         self.run(|| reducing::Reducer::new(factors, route, room, scores), tasks, &mut |left| cpu.reduce(scores, left))
     }
@@ -146,14 +145,17 @@ impl Engine for GpuEngine<'_> {
 
     /// The draws take half of an upload at most, and their scores a third of a batch.
     fn most_draws(&self) -> usize {
+        if !self.holds_study || self.cards.account.failure.is_some() {
+            return self.cpu.most_draws();
+        }
         let factors = self.cpu.factors;
         let features = factors.sparse.row_count().min(16_384);
-        (self.limit(|limits| limits.upload) / 2 / factors.rows).min(self.limit(|limits| limits.batch) / 3 / features)
-            / 4
+        (self.limit(|card| card.limits().upload) / 2 / factors.rows).min(self.limit(Card::room) / 3 / features) / 4
     }
 
     fn lends_whole_kernels(&self) -> bool {
         let factors = self.cpu.factors;
-        factors.row_weights.is_some() && factors.rows.pow(2) * members::ROW_BYTES < self.limit(|limits| limits.download)
+        factors.row_weights.is_some()
+            && factors.rows.pow(2) * members::ROW_BYTES < self.limit(|card| card.limits().download)
     }
 }

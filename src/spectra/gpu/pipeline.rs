@@ -5,7 +5,10 @@
 
 use std::{
     collections::VecDeque,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
     time::Instant,
 };
 
@@ -30,7 +33,7 @@ pub(super) struct Plan<'a> {
     pub layout: Layout<'a>,
     /// The first round.
     pub program: Program,
-    /// The most bytes for the layout.
+    /// The most bytes for any one array.
     pub room: usize,
     /// The most members that any shader loops over.
     pub longest_side: usize,
@@ -52,8 +55,9 @@ pub(super) trait Workload: Sync {
 
     fn prepare(&self, task: Self::Task) -> Self::Piece;
 
-    /// The task, and how many groups it has left.
-    fn withdraw(&self, piece: Self::Piece) -> (Self::Task, usize);
+    fn groups_left(task: &mut Self::Task) -> usize;
+
+    fn withdraw(&self, piece: Self::Piece) -> Self::Task;
 
     /// Makes a piece ask for less at a time, if it can.
     fn narrow(&self, _piece: &mut Self::Piece) -> bool {
@@ -85,7 +89,7 @@ struct Queue<P> {
     batch_size: usize,
 }
 
-/// Adds up the time that any thread spends on the host's part.
+/// Adds up the time that any thread spends on the host's part, waiting for the device included.
 #[derive(Default)]
 struct Clock(AtomicU64);
 
@@ -125,8 +129,10 @@ pub(super) fn run<'t, W: Workload<Task: 't>>(
     let batches = (0..cards.cards.len() * SLOTS_A_CARD).map(|_| None).collect();
     let (tasks, clock) = (tasks.into(), &Clock::default());
     let mut pipeline = Pipeline { workload, cards, on_cpu, tasks, fresh: queue(), again: queue(), batches, clock };
+    let waited = pipeline.cards.account.work.waiting_seconds;
     let outcome = pipeline.take_turns();
-    pipeline.cards.account.work.host_seconds += clock.0.load(Relaxed) as f64 / 1e9;
+    let work = &mut pipeline.cards.account.work;
+    work.host_seconds += clock.0.load(Relaxed) as f64 / 1e9 - (work.waiting_seconds - waited);
     outcome.or_else(|error| pipeline.cards.give_up(error).and_then(|()| pipeline.finish_on_cpu()))
 }
 
@@ -159,7 +165,7 @@ impl<'t, W: Workload<Task: 't>> Pipeline<'_, 't, W> {
         let Some(Batch { pieces, places }) = &mut self.batches[turn] else { return Ok(Vec::new()) };
         let (card, work) = (&mut self.cards.cards[card], &mut self.cards.account.work);
         let start = Instant::now();
-        card.slots[slot].wait()?;
+        clock.time(|| card.slots[slot].wait())?;
         work.waiting_seconds += start.elapsed().as_secs_f64();
         card.slots[slot].read(|results| {
             let receive = |(piece, place)| clock.time(|| workload.receive(piece, place, results));
@@ -213,21 +219,40 @@ impl<'t, W: Workload<Task: 't>> Pipeline<'_, 't, W> {
         if oversized.is_empty() {
             return Ok(());
         }
-        let (tasks, groups): (_, Vec<usize>) = oversized.into_iter().map(|piece| withdrawn(workload, piece)).unzip();
-        account.oversized_groups += groups.into_iter().sum::<usize>();
-        (self.on_cpu)(tasks)
+        let tasks = oversized.into_iter().map(|piece| withdrawn(workload, piece)).collect();
+        run_oversized::<W>(self.cards, tasks, self.on_cpu)
     }
 
     fn finish_on_cpu(self) -> Result<()> {
         let in_batches = self.batches.into_iter().flatten().flat_map(|batch| batch.pieces);
         let begun = in_batches.chain(self.again.pieces).chain(self.fresh.pieces);
-        (self.on_cpu)(begun.map(|piece| withdrawn(self.workload, piece).0).chain(self.tasks).collect())
+        (self.on_cpu)(begun.map(|piece| withdrawn(self.workload, piece)).chain(self.tasks).collect())
     }
 }
 
-fn withdrawn<'t, W: Workload<Task: 't>>(workload: &W, piece: W::Piece) -> (Deferred<'t, W::Task>, usize) {
-    let (task, groups) = workload.withdraw(piece);
-    (defer(move || task), groups)
+fn withdrawn<'t, W: Workload<Task: 't>>(workload: &W, piece: W::Piece) -> Deferred<'t, W::Task> {
+    let task = workload.withdraw(piece);
+    defer(move || task)
+}
+
+/// Leaves `tasks` that fit on no card to the CPU, and counts their groups.
+pub(super) fn run_oversized<'t, W: Workload<Task: 't>>(
+    cards: &mut Cards,
+    tasks: Vec<Deferred<'t, W::Task>>,
+    on_cpu: &mut OnCpu<'_, 't, W::Task>,
+) -> Result<()> {
+    let (groups, groups_left) = (Arc::new(AtomicUsize::new(0)), W::groups_left as fn(&mut W::Task) -> usize);
+    let counted = |task: Deferred<'t, W::Task>| {
+        let groups = Arc::clone(&groups);
+        defer(move || {
+            let mut task = task();
+            groups.fetch_add(groups_left(&mut task), Relaxed);
+            task
+        })
+    };
+    on_cpu(tasks.into_iter().map(counted).collect())?;
+    cards.account.oversized_groups += groups.load(Relaxed);
+    Ok(())
 }
 
 fn plan<'a, W: Workload>(
@@ -236,7 +261,7 @@ fn plan<'a, W: Workload>(
     card: &Card,
     layout: Layout<'a>,
 ) -> (Plan<'a>, Vec<W::Place>) {
-    let mut plan = Plan { layout, program: Program::default(), room: card.limits().batch, longest_side: 0 };
+    let mut plan = Plan { layout, program: Program::default(), room: card.room(), longest_side: 0 };
     let places = workload.lay_out(pieces, &mut plan);
     (plan, places)
 }
@@ -253,10 +278,10 @@ impl<P> Queue<P> {
     ) -> Option<(usize, Layout<'a>)> {
         let mut count = self.batch_size.min(self.pieces.len());
         while count > 0 {
-            let (trial, _) = plan(workload, &self.pieces[..count], card, Layout::default());
-            let can_run = trial.program.can_run() && trial.longest_side <= card.longest_side();
+            let (trial, _) = plan(workload, &self.pieces[..count], card, Layout::trial(card.largest_array()));
+            let can_run = trial.longest_side <= card.longest_side();
             let share = card.slots[slot].needs(Some(&trial.layout), &trial.program).share_of(card.limits());
-            let share = if can_run { share } else { share.max(2.0) };
+            let share = share.max(trial.layout.fullest_array()).max(if can_run { 0.0 } else { 2.0 });
             // The tables that a batch shares do not shrink in proportion, so this aims a little low.
             let likely = (0.97 * count as f64 / share) as usize;
             if share <= 1.0 {

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::shaders::{Shader, Source};
 
 /// The most workgroups along an axis.
-pub(super) const MOST_ALONG_AXIS: usize = 65_535;
+const MOST_ALONG_AXIS: usize = 65_535;
 /// What a slow, integrated GPU does in a second.
 const SLOW_CARD: Cost = Cost { multiply_adds: 2e11, cached_bytes: 1e11, memory_bytes: 2.5e10 };
 /// No submission should take that card longer than this. Desktop drivers reset a GPU that is busy for two seconds.
@@ -77,10 +77,12 @@ pub(super) type Order<J> = (J, Extent);
 
 pub(super) struct Dispatch {
     pub source: Source,
+    /// Its window on the Lanczos vectors, if it needs one.
+    pub window: Option<usize>,
     pub step: u32,
     pub jobs: Range<u32>,
-    pub across: u32,
-    pub deep: u32,
+    pub across: Range<u32>,
+    pub deep: Range<u32>,
     pub starts_submission: bool,
 }
 
@@ -89,6 +91,13 @@ pub(super) struct Dispatch {
 pub(super) struct JobList {
     source: Source,
     first: u32,
+    window: Option<usize>,
+}
+
+impl JobList {
+    pub fn in_window(self, window: usize) -> Self {
+        Self { window: Some(window), ..self }
+    }
 }
 
 #[derive(Default)]
@@ -106,7 +115,7 @@ impl Program {
         let first = self.jobs.len().div_ceil(size_of::<J>());
         self.jobs.resize(first * size_of::<J>(), 0);
         jobs.into_iter().for_each(|job| self.jobs.extend_from_slice(bytemuck::bytes_of(&job)));
-        JobList { source: shader.source, first: first as u32 }
+        JobList { source: shader.source, first: first as u32, window: None }
     }
 
     /// Runs the first jobs of a `list`, one for each of the `extents`, in as many dispatches as keep submissions short.
@@ -117,7 +126,7 @@ impl Program {
             let is_long =
                 self.submission_seconds > 0.0 && self.submission_seconds + seconds > LONGEST_SUBMISSION_SECONDS;
             if is_long || run.len() == MOST_ALONG_AXIS {
-                self.push(list.source, step, first, &run, starts_submission);
+                self.push(list, step, first, &run, starts_submission);
                 (first, starts_submission, self.submission_seconds) = (first + run.len() as u32, true, 0.0);
                 run.clear();
             }
@@ -125,7 +134,7 @@ impl Program {
             self.cost = self.cost + extent.cost;
             run.push(extent);
         }
-        self.push(list.source, step, first, &run, starts_submission);
+        self.push(list, step, first, &run, starts_submission);
     }
 
     /// Runs jobs that are needed once.
@@ -134,7 +143,7 @@ impl Program {
         self.dispatch(list, 0, orders.iter().map(|order| order.1));
     }
 
-    fn push(&mut self, source: Source, step: usize, first: u32, extents: &[Extent], starts_submission: bool) {
+    fn push(&mut self, list: JobList, step: usize, first: u32, extents: &[Extent], starts_submission: bool) {
         let Some(mut across) = extents.iter().map(|extent| extent.across).max() else { return };
         if extents[0].strides {
             // Fewer workgroups would find nothing to do, and none has more than a few strides to take.
@@ -142,20 +151,33 @@ impl Program {
             across = mean.max(across.div_ceil(8)).min(MOST_ALONG_AXIS);
         }
         let deep = extents.iter().map(|extent| extent.deep).max().unwrap_or(1);
-        self.dispatches.push(Dispatch {
-            source,
-            step: step as u32,
-            jobs: first..first + extents.len() as u32,
-            across: across as u32,
-            deep: deep as u32,
-            starts_submission,
-        });
-    }
 
-    /// Whether every dispatch is within the limits of an adapter.
-    pub fn can_run(&self) -> bool {
-        self.dispatches.iter().all(|dispatch| dispatch.across.max(dispatch.deep) as usize <= MOST_ALONG_AXIS)
+        // One job may be too long by itself, or too wide for an adapter. Its parts need not cost alike.
+        let seconds = if let [only] = extents { only.cost.slow_seconds() } else { 0.0 };
+        let is_long = seconds > LONGEST_SUBMISSION_SECONDS && !extents[0].strides;
+        let parts = if is_long { (2.0 * seconds / LONGEST_SUBMISSION_SECONDS).ceil() as usize } else { 1 };
+        let [across_parts, deep_parts] = if across >= deep { [parts, 1] } else { [1, parts] };
+        for across in cut(across, across_parts) {
+            for deep in cut(deep, deep_parts) {
+                let is_first = across.start == 0 && deep.start == 0;
+                self.dispatches.push(Dispatch {
+                    source: list.source,
+                    window: list.window,
+                    step: step as u32,
+                    jobs: first..first + extents.len() as u32,
+                    across: across.clone(),
+                    deep,
+                    starts_submission: if is_first { starts_submission } else { is_long },
+                });
+            }
+        }
     }
+}
+
+/// So many workgroups in up to so many `parts`, or in more if an adapter's limit asks for it.
+fn cut(workgroups: usize, parts: usize) -> impl Iterator<Item = Range<u32>> {
+    let length = workgroups.div_ceil(parts).clamp(1, MOST_ALONG_AXIS);
+    (0..workgroups).step_by(length).map(move |first| first as u32..(first + length).min(workgroups) as u32)
 }
 
 #[cfg(test)]
@@ -174,5 +196,18 @@ mod tests {
         program.run(GOWER, &orders);
         let runs: Vec<_> = program.dispatches.iter().map(|run| (run.jobs.clone(), run.starts_submission)).collect();
         assert_eq!(runs, [(0..2, false), (2..3, true), (3..4, false), (4..6, true)]);
+    }
+
+    #[test]
+    fn a_job_that_is_too_long_or_too_wide_runs_in_parts() {
+        let parts = |across: usize, deep: usize, seconds: f64| {
+            let cost = Cost { multiply_adds: SLOW_CARD.multiply_adds * seconds, ..Cost::default() };
+            let mut program = Program::default();
+            program.run(GOWER, &[(GowerJob::default(), Extent::new(across, deep, cost))]);
+            program.dispatches.into_iter().map(|run| (run.across, run.deep, run.starts_submission)).collect::<Vec<_>>()
+        };
+        assert_eq!(parts(8, 2, 0.7), [(0..3, 0..2, false), (3..6, 0..2, true), (6..8, 0..2, true)]);
+        assert_eq!(parts(1, 2, 9.0), [(0..1, 0..1, false), (0..1, 1..2, true)]);
+        assert_eq!(parts(70_000, 1, 0.0), [(0..65_535, 0..1, false), (65_535..70_000, 0..1, false)]);
     }
 }

@@ -49,7 +49,7 @@ pub(super) struct Piece<'t> {
 
 #[derive(Default)]
 struct Progress {
-    /// As far as the inquiry has heard of it. A run that starts again repeats these steps to the last bit.
+    /// As far as the inquiry has heard of it.
     reduction: Reduction,
     wants_probes: bool,
     square_trace: Option<Lanes>,
@@ -159,6 +159,9 @@ impl<'a> Reducer<'a, '_> {
     /// Tells the inquiry of all that a run has found, and gives the run its next errand.
     fn judge(&self, Piece { task, progress, .. }: &mut Piece<'_>, run: &mut Run, results: Results<'_>) {
         let Progress { reduction, wants_probes, square_trace, too_few } = &mut progress[run.group];
+        if !run.repeats(reduction, results) {
+            (*reduction, *wants_probes) = (Reduction::default(), false);
+        }
         reduction.square_trace = *square_trace.get_or_insert_with(|| Lanes(results.rows(run.square_trace, 1)[0]));
         reduction.dimension = run.dimension;
         *too_few = run.taken.max(*too_few);
@@ -208,9 +211,12 @@ impl<'t> Workload for Reducer<'_, 't> {
         }
     }
 
-    fn withdraw(&self, Piece { mut task, .. }: Piece<'t>) -> (Reducing<'t>, usize) {
-        let groups = task.inquiry.open_groups(&task.tile).len();
-        (task, groups)
+    fn groups_left(task: &mut Reducing<'t>) -> usize {
+        task.inquiry.open_groups(&task.tile).len()
+    }
+
+    fn withdraw(&self, piece: Piece<'t>) -> Reducing<'t> {
+        piece.task
     }
 
     fn narrow(&self, Piece { task, open, .. }: &mut Piece<'t>) -> bool {

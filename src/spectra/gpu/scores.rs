@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{simd::LANES, spectra::Factors};
 
-/// The panels of G∘G and of F may take this share of a batch's memory.
-const PANEL_SHARE: usize = 3;
+/// The panels of G∘G and of F may take one part in so many of an array.
+const PANEL_SHARE: usize = 6;
 
 /// Runs `scores.wgsl` on the `placed` members. The `job` gives all but those.
 pub(super) fn add_square_scores(plan: &mut Plan<'_>, factors: &Factors, placed: &Placed, job: ScoresJob) {

@@ -22,6 +22,8 @@ pub(super) struct Stage {
     pub first_job: u32,
     pub step: u32,
     pub ticket: u32,
+    pub first_across: u32,
+    pub first_deep: u32,
 }
 
 /// See `vectors.wgsl`.
@@ -192,7 +194,7 @@ mod tests {
 
     #[test]
     fn shared_structs_have_the_same_layout_in_rust_and_wgsl() {
-        assert_layout!(LANCZOS, "Stage", Stage: first_job step ticket);
+        assert_layout!(LANCZOS, "Stage", Stage: first_job step ticket first_across first_deep);
         assert_layout!(LANCZOS, "Vectors", Vectors: form length reach weights source image basis capacity design);
     }
 

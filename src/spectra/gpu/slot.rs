@@ -1,6 +1,9 @@
 //! The buffers that hold one batch at a time, and a round trip through them.
 
-use std::sync::{Arc, mpsc};
+use std::{
+    sync::{Arc, mpsc},
+    time::Instant,
+};
 
 use rayon::prelude::*;
 use wgpu::BufferUsages;
@@ -8,7 +11,7 @@ use wgpu::BufferUsages;
 use super::{
     DeviceWork, Gpu,
     device::Notice,
-    layout::{ALIGNMENT, Layout, RECEIPT_BYTES, Region, Results},
+    layout::{ALIGNMENT, Arrays, Layout, RECEIPT_BYTES, Region, Results},
     program::Program,
     shaders::Stage,
 };
@@ -22,7 +25,7 @@ const COPIED_AT_ONCE: usize = 1 << 18;
 /// A slot's four buffers, or something about each.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Buffers<T> {
-    /// The receipts, `pairs` and `quads`.
+    /// The receipts, and the arrays of a [`Layout`].
     pub batch: T,
     /// The jobs and the stages of a round.
     orders: T,
@@ -56,8 +59,7 @@ impl Buffers<usize> {
 struct Loaded {
     results: std::ops::Range<usize>,
     first_result: u32,
-    pairs: std::ops::Range<usize>,
-    size: usize,
+    arrays: Vec<Arrays>,
     /// The sum of the tickets of all the workgroups so far.
     receipts_due: u32,
 }
@@ -97,7 +99,8 @@ impl Slot {
     }
 
     fn stage_stride(&self) -> usize {
-        (self.gpu.device.limits().min_uniform_buffer_offset_alignment as usize).max(16)
+        (self.gpu.device.limits().min_uniform_buffer_offset_alignment as usize)
+            .max(size_of::<Stage>().next_power_of_two())
     }
 
     fn stages_start(&self, program: &Program) -> usize {
@@ -150,9 +153,8 @@ impl Slot {
         let buffers = Buffers { batch, orders, upload, download };
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         if let Some(layout) = layout {
-            let pairs = layout.range(Region::GivenPairs).start..layout.range(Region::GivenQuads).start;
             let (results, first_result) = (layout.range(Region::Results), layout.first_result());
-            self.loaded = Loaded { results, first_result, pairs, size: layout.size(), receipts_due: 0 };
+            self.loaded = Loaded { results, first_result, arrays: layout.arrays(), receipts_due: 0 };
             for range in [0..RECEIPT_BYTES, layout.range(Region::ZeroedPairs)] {
                 encoder.clear_buffer(&buffers.batch, range.start as u64, Some(range.len() as u64));
             }
@@ -160,8 +162,15 @@ impl Slot {
         work.uploaded_bytes += self.upload(&buffers, layout, program, &mut encoder)? as u64;
 
         let pipelines = gpu.pipelines(program.dispatches.iter().map(|dispatch| dispatch.source));
-        let bindings = self.bind(&buffers, study);
+        let bindings: Vec<_> =
+            self.loaded.arrays.iter().map(|arrays| self.bind(&buffers, study, arrays.clone())).collect();
         let mut stages = (self.stages_start(program) as u32..).step_by(self.stage_stride());
+        let mut submit = |encoder: wgpu::CommandEncoder| {
+            // A driver may hold a submission until the one before it is done.
+            let (commands, start) = (encoder.finish(), Instant::now());
+            gpu.queue.submit([commands]);
+            work.waiting_seconds += start.elapsed().as_secs_f64();
+        };
         for submission in program.dispatches.chunk_by(|_, next| !next.starts_submission) {
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for (dispatch, stage) in submission.iter().zip(&mut stages) {
@@ -170,12 +179,16 @@ impl Slot {
                     continue;
                 }
                 pass.set_pipeline(&pipelines[dispatch.source.name]);
-                pass.set_bind_group(0, &bindings, &[stage]);
-                pass.dispatch_workgroups(dispatch.across, dispatch.jobs.len() as u32, dispatch.deep);
+                pass.set_bind_group(0, &bindings[dispatch.window.map_or(0, |window| window + 1)], &[stage]);
+                pass.dispatch_workgroups(
+                    dispatch.across.len() as u32,
+                    dispatch.jobs.len() as u32,
+                    dispatch.deep.len() as u32,
+                );
             }
             drop(pass);
             let next = gpu.device.create_command_encoder(&Default::default());
-            gpu.queue.submit([std::mem::replace(&mut encoder, next).finish()]);
+            submit(std::mem::replace(&mut encoder, next));
         }
         let Loaded { results, .. } = &self.loaded;
         let receipts = RECEIPT_BYTES as u64;
@@ -187,7 +200,7 @@ impl Slot {
             receipts,
             results.len() as u64,
         );
-        gpu.queue.submit([encoder.finish()]);
+        submit(encoder);
         gpu.check()?;
         self.mappings = vec![
             map(buffers.download.slice(..receipts + results.len() as u64), wgpu::MapMode::Read),
@@ -254,27 +267,33 @@ impl Slot {
             self.serial = self.serial.wrapping_add(1);
             // Odd, so that no number of missing workgroups adds up to 0.
             let ticket = self.serial.wrapping_mul(2).wrapping_add(1).wrapping_mul(0x9e37_79b1);
-            let workgroups = dispatch.across.wrapping_mul(dispatch.jobs.len() as u32).wrapping_mul(dispatch.deep);
+            let workgroups = (dispatch.across.len() * dispatch.jobs.len() * dispatch.deep.len()) as u32;
             self.loaded.receipts_due = self.loaded.receipts_due.wrapping_add(workgroups.wrapping_mul(ticket));
-            let stage = Stage { first_job: dispatch.jobs.start, step: dispatch.step, ticket };
+            let stage = Stage {
+                first_job: dispatch.jobs.start,
+                step: dispatch.step,
+                ticket,
+                first_across: dispatch.across.start,
+                first_deep: dispatch.deep.start,
+            };
             bytes[..size_of::<Stage>()].copy_from_slice(bytemuck::bytes_of(&stage));
         }
         bytes
     }
 
-    fn bind(&self, buffers: &Buffers<wgpu::Buffer>, study: &wgpu::Buffer) -> wgpu::BindGroup {
+    fn bind(&self, buffers: &Buffers<wgpu::Buffer>, study: &wgpu::Buffer, arrays: Arrays) -> wgpu::BindGroup {
         let part = |buffer, range: std::ops::Range<usize>| {
             let size = wgpu::BufferSize::new(range.len() as u64);
             wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: range.start as u64, size })
         };
-        let Loaded { pairs, size, .. } = &self.loaded;
         let resources = [
             part(&buffers.orders, 0..size_of::<Stage>()),
             buffers.orders.as_entire_binding(),
             study.as_entire_binding(),
-            part(&buffers.batch, pairs.clone()),
-            part(&buffers.batch, pairs.end..*size),
+            part(&buffers.batch, arrays.pairs),
+            part(&buffers.batch, arrays.quads),
             part(&buffers.batch, 0..RECEIPT_BYTES),
+            part(&buffers.batch, arrays.basis),
         ];
         let entries: Vec<_> =
             (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();

@@ -10,7 +10,7 @@ use super::{
     members::{Group, ROW_BYTES},
     operators::{Form, Operator, Products},
     pipeline::Plan,
-    program::{Cost, Extent, Program},
+    program::{Cost, Extent, JobList, Program},
     shaders::{EXPLICIT_PRODUCT, LANCZOS, LanczosJob, PROBES, ProbesJob, SPARSE_PRODUCT, Vectors},
 };
 use crate::{
@@ -29,6 +29,7 @@ pub(super) struct Run {
     /// Which of its tile's groups it is.
     pub group: usize,
     vectors: Vectors,
+    window: usize,
     products: Products,
     /// After so many steps every eigenvalue has been found.
     pub dimension: usize,
@@ -73,7 +74,7 @@ impl Outlook {
 
 /// Where the round after so many `steps` ends. Each look costs a round trip, and each step too many is wasted.
 fn further(steps: usize) -> usize {
-    (steps + steps / 5).max(steps + 6).next_multiple_of(2)
+    (steps + steps / 5).max(steps + 8).next_multiple_of(2)
 }
 
 /// How many steps the reductions at one value of c have needed so far.
@@ -128,6 +129,7 @@ impl Run {
         let room = outlook.room.min(dimension).min(MOST_STEPS);
         // The probes need two vectors.
         let capacity = room + 3;
+        let (window, basis) = plan.layout.claim_basis(capacity * length);
         let vectors = Vectors {
             form: form as u32,
             length: length as u32,
@@ -135,7 +137,7 @@ impl Run {
             weights: group.weights,
             source,
             image,
-            basis: plan.layout.claim_rows(Region::Steps, capacity * length),
+            basis,
             capacity: capacity as u32,
             design,
         };
@@ -145,6 +147,7 @@ impl Run {
         Self {
             group: index,
             vectors,
+            window,
             products,
             dimension,
             room,
@@ -164,6 +167,12 @@ impl Run {
             reduction.diagonal.push(Lanes(step[0]));
             reduction.off_diagonal.push(Lanes(step[1]));
         }
+    }
+
+    /// Whether its steps so far are those of a `reduction` from an earlier batch. On another card they may not be.
+    pub fn repeats(&self, reduction: &Reduction, results: Results<'_>) -> bool {
+        let steps = results.rows(self.tridiagonal + ROW as u32, 2 * self.taken).chunks_exact(2);
+        steps.zip(&reduction.diagonal).all(|(step, diagonal)| step[0] == diagonal.0)
     }
 
     pub fn probes(&self, results: Results<'_>) -> impl Iterator<Item = Probe> {
@@ -207,16 +216,17 @@ pub(super) fn add_round<'a>(program: &mut Program, runs: impl Iterator<Item = &'
     // Those that stop early come last, so that each dispatch takes the first jobs of one list.
     parts.sort_by_key(|part| Reverse(part.products));
 
-    let (mut sparse, mut explicit, mut stepping, mut probing) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut sparse, mut explicit, mut windows) = (Vec::new(), Vec::new(), Vec::<Errands<'_>>::new());
     for part @ &Part { run, before, .. } in &parts {
         match &run.products {
             Products::Sparse(orders) => sparse.push((part, orders)),
             Products::Explicit(order) => explicit.push((part, order)),
         }
-        let vectors = run.vectors;
+        windows.resize_with(windows.len().max(run.window + 1), Errands::default);
+        let (vectors, errands) = (run.vectors, &mut windows[run.window]);
         if let Errand::Probes { steps, earlier } = run.errand {
             let [steps, first_probe, taken] = [steps, earlier, run.taken].map(|count| count as u32);
-            probing.push((part, ProbesJob { vectors, steps, first_probe, taken, results: run.probes }));
+            errands.probing.push((part, ProbesJob { vectors, steps, first_probe, taken, results: run.probes }));
         } else {
             let job = LanczosJob {
                 vectors,
@@ -224,13 +234,12 @@ pub(super) fn add_round<'a>(program: &mut Program, runs: impl Iterator<Item = &'
                 tridiagonal: run.tridiagonal,
                 restart_noise: RESTART_NOISE,
             };
-            stepping.push((part, job));
+            errands.stepping.push((part, job));
         }
     }
     let sparse_lists = [0, 1].map(|half| program.list(SPARSE_PRODUCT, sparse.iter().map(|(_, orders)| orders[half].0)));
     let explicit_list = program.list(EXPLICIT_PRODUCT, explicit.iter().map(|(_, order)| order.0));
-    let lanczos_list = program.list(LANCZOS, stepping.iter().map(|&(_, job)| job));
-    let probes_list = program.list(PROBES, probing.iter().map(|&(_, job)| job));
+    let lists: Vec<_> = windows.iter().enumerate().map(|(window, errands)| errands.list(program, window)).collect();
 
     for stage in 0..=parts.first().map_or(0, |longest| longest.products) {
         if stage > 0 {
@@ -239,15 +248,37 @@ pub(super) fn add_round<'a>(program: &mut Program, runs: impl Iterator<Item = &'
             }
             program.dispatch(explicit_list, stage, at_stage(&explicit, stage).map(|(_, order)| order.1));
         }
-        // A batch's runs all start together, with a random vector. Later ones start with a product.
-        let steps = at_stage(&stepping, stage).take_while(|(part, _)| stage > 0 || part.before == 0);
+        windows.iter().zip(&lists).for_each(|(errands, &lists)| errands.dispatch(program, lists, stage));
+    }
+}
+
+/// The jobs that follow the products, for the runs of one window.
+#[derive(Default)]
+struct Errands<'p> {
+    stepping: Vec<(&'p Part<'p>, LanczosJob)>,
+    probing: Vec<(&'p Part<'p>, ProbesJob)>,
+}
+
+impl Errands<'_> {
+    fn list(&self, program: &mut Program, window: usize) -> [JobList; 2] {
+        let stepping = program.list(LANCZOS, self.stepping.iter().map(|&(_, job)| job));
+        [stepping, program.list(PROBES, self.probing.iter().map(|&(_, job)| job))].map(|list| list.in_window(window))
+    }
+
+    fn dispatch(&self, program: &mut Program, [stepping, probing]: [JobList; 2], stage: usize) {
+        // A batch's runs all start together, with a random vector. Later rounds start with a product.
+        let steps = at_stage(&self.stepping, stage).take_while(|(part, _)| stage > 0 || part.before == 0);
         program.dispatch(
-            lanczos_list,
+            stepping,
             stage,
             steps.map(|(part, _)| part.run.extent((part.before + stage).saturating_sub(1))),
         );
-        let others = |job: &ProbesJob| if stage % 2 == 0 { job.steps as usize } else { 0 };
-        program.dispatch(probes_list, stage, at_stage(&probing, stage).map(|(part, job)| part.run.extent(others(job))));
+        let others = |job: &ProbesJob| if stage.is_multiple_of(2) { job.steps as usize } else { 0 };
+        program.dispatch(
+            probing,
+            stage,
+            at_stage(&self.probing, stage).map(|(part, job)| part.run.extent(others(job))),
+        );
     }
 }
 

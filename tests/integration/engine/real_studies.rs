@@ -129,7 +129,7 @@ fn the_gpu_matches_the_reference_when_every_batch_splits() {
 fn groups_that_fit_no_batch_go_to_the_cpu() {
     let Some(study) = RealStudy::load("bv").filter(|_| has_adapter()) else { return };
     let results = study.assert_matches("default", &Options { gpu_memory: 0.01, ..on(Device::Gpu) }, 1e-3);
-    assert!(results.summary().device.oversized_groups > 0);
+    assert_eq!(results.summary().device.oversized_groups, 5 * results.rows().count().div_ceil(16));
 }
 
 #[test]
