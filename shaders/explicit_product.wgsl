@@ -21,7 +21,8 @@ fn run(job: Job, block: Block, thread: u32) {
     var sum = vec4f();
     var index = thread % team;
     for (; index + team < end; index += 2 * team) {
-        sum += quads[entries + index] * quads[job.source + index] + quads[entries + index + team] * quads[job.source + index + team];
+        sum += quads[entries + index] * quads[job.source + index];
+        sum += quads[entries + index + team] * quads[job.source + index + team];
     }
     if index < end {
         sum += quads[entries + index] * quads[job.source + index];

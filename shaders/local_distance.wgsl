@@ -69,8 +69,9 @@ fn run(job: Job, block: Block, thread: u32) {
     let own = job.table + min(sample / 4, job.stride - 1);
     let own_place = vec4f(vec4u(0, 1, 2, 3) == vec4u(sample % 4));
     let others = job.table + min(first_other / 4, job.stride - 1);
+    let source = Source(job.members, job.stride, own, own_place, others, job.totals != NONE);
     var sums = Sums();
-    add_rows(&sums, Source(job.members, job.stride, own, own_place, others, job.totals != NONE), job.weights, job.size, thread);
+    add_rows(&sums, source, job.weights, job.size, thread);
     store_pair(job, sample, first_other, sums.x);
     store_pair(job, sample, first_other + 1, sums.y);
     store_pair(job, sample, first_other + 2, sums.z);

@@ -82,7 +82,8 @@ fn sum_row(job: Job, row: u32, slice: u32, slices: u32, quad: u32) -> vec4f {
         return sum_entries(true, start + slice, pairs[job.marks + last_line + row].y, slices, job.source + quad);
     }
     let entries = entries_of(pairs[job.members + row].x);
-    let span = select(vec2u(entries.loadings, entries.centre), vec2u(entries.values, entries.end), job.is_among_samples != 0);
+    let among_members = vec2u(entries.loadings, entries.centre);
+    let span = select(among_members, vec2u(entries.values, entries.end), job.is_among_samples != 0);
     return sum_entries(false, span.x + slice, span.y, slices, job.source + quad);
 }
 

@@ -45,8 +45,8 @@ fn add_row(sums: ptr<function, Sums>, weights: mat4x4f, terms: vec4f) {
 }
 
 fn staged_row(slot: u32) -> mat4x4f {
-    let first = 4 * slot;
-    return mat4x4f(staged_weights[first], staged_weights[first + 1], staged_weights[first + 2], staged_weights[first + 3]);
+    let at = 4 * slot;
+    return mat4x4f(staged_weights[at], staged_weights[at + 1], staged_weights[at + 2], staged_weights[at + 3]);
 }
 
 // From the last row to the first: the faint members come last, and would be lost in a sum that is already large.

@@ -101,7 +101,8 @@ fn part_of_component(is_design: bool, first: u32, length: u32, along: u32, vecto
 // The parts of one row along four vectors, from team `first` on.
 fn four_parts(is_design: bool, entries: vec4u, first: u32) -> vec4f {
     let near = team_sums[first] * other(is_design, entries.x) + team_sums[first + 1] * other(is_design, entries.y);
-    return near + team_sums[first + 2] * other(is_design, entries.z) + team_sums[first + 3] * other(is_design, entries.w);
+    let far = team_sums[first + 2] * other(is_design, entries.z) + team_sums[first + 3] * other(is_design, entries.w);
+    return near + far;
 }
 
 // Gram-Schmidt: takes `count` consecutive `others` out of `vector`.

@@ -78,11 +78,7 @@ fn benchmark(out: &mut impl Write, adapters: Vec<Adapter>, arguments: &Arguments
             ["Job", "Samples × features", "Device", "Seconds", "Times CPU", "TFLOP/s", "Agrees"].map(str::to_owned),
         )?;
     }
-    let show = |job: &Measurement| {
-        anyhow::Ok(if !arguments.json {
-            write_job(out, job)?
-        })
-    };
+    let show = |job: &Measurement| if arguments.json { anyhow::Ok(()) } else { Ok(write_job(out, job)?) };
     let benchmark = Benchmark::run(adapters, arguments.seconds, show)?;
     let saved = benchmark.speeds().save().context("cannot save the speeds");
     if arguments.json {

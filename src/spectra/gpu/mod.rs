@@ -13,6 +13,7 @@ mod kernels;
 mod layout;
 mod members;
 mod operators;
+mod outlook;
 mod pipeline;
 mod program;
 mod reducing;

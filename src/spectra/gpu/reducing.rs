@@ -5,11 +5,12 @@ use super::{
     layout::{Region, Results},
     members::{self, Placed, Reach, Table},
     operators::{self, Form, Operator, Sparsity},
+    outlook::{History, Outlook},
     pipeline::{Plan, Workload},
     program::Program,
     scores::{add_square_traces, tracing},
     shaders::{NONE, SQUARE_TRACE, TraceJob, WEIGHTED_SUMS},
-    steps::{self, Errand, History, Outlook, Run},
+    steps::{self, Errand, Run},
     study,
 };
 use crate::{

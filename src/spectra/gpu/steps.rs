@@ -1,14 +1,12 @@
 //! A batch's Lanczos steps, a round at a time.
 
-use std::{
-    cmp::Reverse,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::cmp::Reverse;
 
 use super::{
     layout::{ROW, Region, Results},
     members::{Group, ROW_BYTES},
     operators::{Form, Operator, Products},
+    outlook::{Outlook, further},
     pipeline::Plan,
     program::{Cost, Extent, JobList, Program},
     shaders::{EXPLICIT_PRODUCT, LANCZOS, LanczosJob, PROBES, ProbesJob, SPARSE_PRODUCT, Vectors},
@@ -56,60 +54,6 @@ pub(super) enum Errand {
         earlier: usize,
     },
     Nothing,
-}
-
-/// How many steps a reduction is likely to need, and how many it gets room for.
-#[derive(Clone, Copy)]
-pub(super) struct Outlook {
-    likely: usize,
-    room: usize,
-}
-
-impl Outlook {
-    /// For a reduction that has already needed so many `steps`, and more.
-    pub fn past(steps: usize) -> Self {
-        Self { likely: further(steps), room: 2 * steps + 16 }
-    }
-}
-
-/// Where the round after so many `steps` ends. Each look costs a round trip, and each step too many is wasted.
-fn further(steps: usize) -> usize {
-    (steps + steps / 5).max(steps + 8).next_multiple_of(2)
-}
-
-/// How many steps the reductions at one value of c have needed so far.
-pub(super) struct History(Vec<AtomicUsize>);
-
-impl Default for History {
-    fn default() -> Self {
-        Self((0..=MOST_STEPS).map(|_| AtomicUsize::new(0)).collect())
-    }
-}
-
-impl History {
-    pub fn note(&self, steps: usize) {
-        self.0[steps.min(MOST_STEPS)].fetch_add(1, Relaxed);
-    }
-
-    /// A reduction that outgrows its room starts again with more, so that should be rare.
-    pub fn outlook(&self) -> Outlook {
-        let counts: Vec<usize> = self.0.iter().map(|count| count.load(Relaxed)).collect();
-        let total: usize = counts.iter().sum();
-        let percentile = |percent: usize| {
-            let mut seen = 0;
-            counts
-                .iter()
-                .take_while(|&&count| {
-                    seen += count;
-                    100 * seen < percent * total
-                })
-                .count()
-        };
-        match total {
-            0 => Outlook { likely: 16, room: 56 },
-            _ => Outlook { likely: percentile(40).max(10), room: further(percentile(95)).max(24) },
-        }
-    }
 }
 
 impl Run {
