@@ -64,6 +64,9 @@ struct State {
     cards: Option<Cards>,
     /// Why no GPU could be opened.
     failure: Option<String>,
+    /// The seconds that an open GPU would have saved so far. Opening may pay only over many stages, as with binary
+    /// outcomes that each have their own spectra.
+    missed: f64,
     stages: Vec<(Load, f64)>,
 }
 
@@ -144,10 +147,10 @@ impl<'a> Compute<'a> {
             let is_faster = cards.account.failure.is_none() && speeds.choose(load, Some(&numbers), 0.0).is_some();
             return Ok(state.cards.take_if(|_| is_faster));
         }
-        // Opening pays off over all the stages that would have gained, as with many outcomes that each have their own.
-        let missed: f64 = state.stages.iter().map(|&(load, _)| speeds.best_gain(load, self.gpus.as_deref())).sum();
-        let Some(chosen) = speeds.choose(load, self.gpus.as_deref(), (speeds.opening_seconds() - missed).max(0.0))
+        let Some(chosen) =
+            speeds.choose(load, self.gpus.as_deref(), (speeds.opening_seconds() - state.missed).max(0.0))
         else {
+            state.missed += speeds.best_gain(load, self.gpus.as_deref());
             return Ok(None);
         };
         let numbers: Vec<usize> = chosen.iter().map(|measured| measured.number).collect();

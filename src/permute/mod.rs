@@ -16,7 +16,7 @@ use crate::{PValue, Result, monitor::Monitor, null::Draw, simd::LANES};
 const ENOUGH_MATCHES: u32 = 50;
 /// Statistics that agree this closely differ by rounding alone, and count as matches.
 const TIE: f32 = 1e-4;
-/// A round takes at most so many permutations, and so many times (features + samples).
+/// A round takes at most so many permutations, and so many times (features that go on + samples).
 const LONGEST_ROUND: usize = 16_384;
 const LARGEST_ROUND: usize = 24_000_000;
 

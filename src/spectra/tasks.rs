@@ -31,9 +31,7 @@ pub(crate) trait Engine {
     fn build(&mut self, matrices: Matrices<'_>, tasks: Vec<Deferred<'_, Building<'_>>>) -> Result<()>;
 
     /// The most permutations or contrasts that one call should bring.
-    fn most_draws(&self) -> usize {
-        usize::MAX
-    }
+    fn most_draws(&self) -> usize;
 
     /// Whether full decompositions should take their kernels from [`Self::build`].
     fn lends_whole_kernels(&self) -> bool {

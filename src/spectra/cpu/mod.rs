@@ -33,6 +33,10 @@ use crate::{
 /// The Gram matrix of more neighbours than this is not kept: it would take over 16 MB a thread.
 const LARGEST_KEPT_GRAM: usize = 2048;
 
+/// A round of permutations has at most so many, and so many times (features + samples): every feature gets its scores.
+const MOST_DRAWS: usize = 4096;
+const MOST_SCORES: usize = 24_000_000;
+
 thread_local! {
     /// Each thread's Lanczos vectors. Fresh memory for each group would cost more than many groups' arithmetic.
     static BASIS: RefCell<Vec<Lanes>> = const { RefCell::new(Vec::new()) };
@@ -224,6 +228,10 @@ impl Engine for CpuEngine<'_> {
             }
             Ok(())
         })
+    }
+
+    fn most_draws(&self) -> usize {
+        (MOST_SCORES / (self.factors.sparse.row_count() + self.factors.rows)).min(MOST_DRAWS)
     }
 }
 

@@ -150,7 +150,7 @@ impl Engine for GpuEngine<'_> {
             return self.cpu.most_draws();
         }
         let factors = self.cpu.factors;
-        let features = factors.sparse.row_count().min(16_384);
+        let features = factors.sparse.row_count();
         (self.limit(|card| card.limits().upload) / 2 / factors.rows).min(self.limit(Card::room) / 3 / features) / 4
     }
 
