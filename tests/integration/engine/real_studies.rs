@@ -126,6 +126,16 @@ fn the_gpu_matches_the_reference_when_every_batch_splits() {
 }
 
 #[test]
+#[ignore = "takes minutes on a software adapter"]
+fn the_gpu_matches_the_reference_on_a_whole_large_study_in_few_round_trips() {
+    let Some(study) = RealStudy::load("imsms_disease").filter(|_| has_adapter()) else { return };
+    let results = study.assert_matches("all", &on(Device::Gpu), 1e-3);
+    let (device, work) = (&results.summary().device, results.summary().device.work.unwrap());
+    assert!(device.oversized_groups == 0 && work.dispatches <= 3_000 && work.round_trips <= 40, "{work:?}");
+    assert!(work.uploaded_bytes <= 100_000_000 && work.modelled_traffic_bytes < 100_000_000_000, "{work:?}");
+}
+
+#[test]
 fn groups_that_fit_no_batch_go_to_the_cpu() {
     let Some(study) = RealStudy::load("bv").filter(|_| has_adapter()) else { return };
     let results = study.assert_matches("default", &Options { gpu_memory: 0.01, ..on(Device::Gpu) }, 1e-3);
