@@ -82,8 +82,10 @@ def main() -> None:
     parser.add_argument("--devices", default="cpu,gpu,auto")
     options = parser.parse_intermixed_args()
 
-    heading = ["Job", "--device", "Ran on", "Wall, s", "Core-seconds", "Spectra, s", "Dispatches", "Round trips"]
-    print_row([*heading, "Uploaded MB", "Peak GPU MB", "Traffic GB", "Host core-seconds"], is_heading=True)
+    heading = ["Job", "--device", "Ran on", "Wall, s", "Core-seconds", "Peak MB", "Spectra, s", "Dispatches"]
+    print_row(
+        [*heading, "Round trips", "Uploaded MB", "Peak GPU MB", "Traffic GB", "Host core-seconds"], is_heading=True
+    )
     with tempfile.TemporaryDirectory() as folder:
         jobs = Jobs(options.program, options.studies, Path(folder)).all()
         for name in options.jobs or jobs:
@@ -92,7 +94,7 @@ def main() -> None:
                 timing = quickest(options.program, [*arguments, "--device", device])
                 account, seconds = timing.summary["device"], timing.summary["seconds"]
                 spectra = sum(seconds.get(stage, 0.0) for stage in ["weights", "spectra", "tails"])
-                cells = [name, device, account["name"], timing.wall, timing.cores, spectra]
+                cells = [name, device, account["name"], timing.wall, timing.cores, timing.megabytes, spectra]
                 if work := account["work"]:
                     cells += [work["dispatches"], work["round_trips"], work["uploaded_bytes"] / 1e6]
                     cells += [work["peak_bytes"] / 1e6, work["modelled_traffic_bytes"] / 1e9, work["host_seconds"]]

@@ -85,7 +85,7 @@ impl Gpu {
         gpu.check().map(|()| gpu)
     }
 
-    /// The pipelines so far, with those of the `sources`. A driver takes up to 0.15 s for one that it has never seen,
+    /// The pipelines so far, with those of the `sources`. A driver takes up to 0.6 s for one that it has never seen,
     /// so they compile side by side.
     pub(super) fn pipelines(
         &self,
