@@ -111,8 +111,7 @@ impl<'a> Shortcut<'a> {
     }
 
     fn tiles(&self) -> impl IndexedParallelIterator<Item = Tile> {
-        let tile = self.kind.tile_maker(&self.projection);
-        self.targets.par_chunks(LANES).with_max_len(1).map(tile)
+        self.targets.par_chunks(LANES).with_max_len(1).map(|targets| self.kind.tile(targets, &self.projection))
     }
 
     /// The scores of a `fit`, on its `own` study if it has one.

@@ -57,9 +57,9 @@ impl Kind<'_> {
         self.proximity.order().iter().copied().filter(|&target| is_wanted(target as usize)).collect()
     }
 
-    /// Makes the tile of up to [`LANES`] targets that vary.
-    pub fn tile_maker(&self, projection: &Projection) -> impl Fn(&[u32]) -> Tile + Sync {
-        move |targets| Tile::new(self.proximity, &self.bandwidths, targets, projection)
+    /// The tile of up to [`LANES`] targets that vary.
+    pub fn tile(&self, targets: &[u32], projection: &Projection) -> Tile {
+        Tile::new(self.proximity, &self.bandwidths, targets, projection)
     }
 }
 

@@ -59,11 +59,11 @@ fn fit_curves(
     engine: &mut dyn Engine,
     monitor: &Monitor<'_>,
 ) -> Result<Vec<Vec<Curve>>> {
-    let (targets, tile) = (kind.targets(|feature| projection.varies(feature)), &kind.tile_maker(projection));
+    let targets = kind.targets(|feature| projection.varies(feature));
     let mut found = vec![vec![Curve::default(); kind.bandwidths.len()]; targets.len()];
     let tasks = targets.chunks(LANES).zip(found.chunks_mut(LANES)).map(|(targets, curves)| {
         defer(move || {
-            let tile = tile(targets);
+            let tile = kind.tile(targets, projection);
             let open = tile.all_groups();
             Reducing::new(tile, CurveFit { curves, open, df: projection.residual_df(), monitor })
         })
@@ -124,7 +124,7 @@ impl TailCurves<'_> {
         let mut tiles = vec![Tile::alone(targets)];
         tiles[0].groups[0].trace = Lanes(lanes.map(|target| self.projection.square_norms[target as usize] as f32));
         if let Some(kind) = kind {
-            let mut tile = self.kinds[kind].tile_maker(self.projection)(targets);
+            let mut tile = self.kinds[kind].tile(targets, self.projection);
             tile.drop_faint_neighbours();
             for group in 0..tile.groups.len() {
                 let curve = |lane: usize| &self.curves[kind][lanes[lane] as usize][group];

@@ -63,8 +63,7 @@ impl Screen<'_> {
         };
         let mut findings: Vec<Findings> = targets.iter().map(blank).collect();
         let tiles = targets.chunks(LANES).zip(findings.chunks_mut(LANES));
-        let make_tile = self.kind.tile_maker(self.projection);
-        let weigh = |targets| self.monitor.charge(Work::Weights, || make_tile(targets));
+        let weigh = |targets| self.monitor.charge(Work::Weights, || self.kind.tile(targets, self.projection));
         let scores = &SquareScores::of_outcomes(self.square_scores);
 
         if is_exact && engine.lends_whole_kernels() {

@@ -110,12 +110,12 @@ impl CpuEngine<'_> {
 
     /// What every feature's tests with this `kind` of neighbour would cost, from a sample of at most 16 tiles.
     pub fn estimate(&self, kind: &Kind<'_>, projection: &Projection) -> Estimate {
-        let (targets, tile) = (kind.targets(|feature| projection.varies(feature)), kind.tile_maker(projection));
+        let targets = kind.targets(|feature| projection.varies(feature));
         let tiles = targets.par_chunks(LANES);
         let count = tiles.len();
         let stride = count.div_ceil(16).max(count.min(128) / 8).max(1);
         let of_tile = |targets| {
-            let tile = tile(targets);
+            let tile = kind.tile(targets, projection);
             let (explicit, factored) = self.costs(&tile, &tile.all_groups());
             [explicit.min(factored), tile.groups.iter().map(|group| group.size as f64).sum()]
         };

@@ -11,7 +11,7 @@ use crate::simd::{LANES, Lanes};
 pub(super) const ALIGNMENT: usize = 256;
 /// The receipts come first, and then a stand-in for the `basis` of the dispatches that have none.
 pub(super) const RECEIPT_BYTES: usize = 4 * RECEIPTS;
-const PAIR_BYTES: usize = 8;
+pub(super) const PAIR_BYTES: usize = 8;
 const QUAD_BYTES: usize = 16;
 /// A row of sixteen lanes, in quads.
 pub(super) const ROW: usize = LANES / 4;

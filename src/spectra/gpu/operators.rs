@@ -2,7 +2,7 @@
 
 use super::{
     kernels::{centring_cost, distance_cost},
-    layout::Region,
+    layout::{PAIR_BYTES, Region},
     members::{Group, MEMBERS_A_MARK, ROW_BYTES},
     pipeline::Plan,
     program::{Cost, Extent, Order},
@@ -17,7 +17,6 @@ use crate::{
 
 /// A row of a sparse product gets threads enough to leave each about so many entries.
 const ENTRIES_A_THREAD: usize = 32;
-const ENTRY_BYTES: usize = 8;
 
 /// What a Lanczos vector runs over. The numbers are those of `lanczos.wgsl`.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,7 +86,7 @@ fn explicit_cost(rows: usize) -> Cost {
 
 /// `unshared` entries are those that no other job of the dispatch brings into the cache.
 fn sparse_cost(entries: usize, vector_rows: usize, unshared: usize) -> Cost {
-    Cost::new(entries * LANES, entries * (ROW_BYTES + ENTRY_BYTES), vector_rows * ROW_BYTES + unshared * ENTRY_BYTES)
+    Cost::new(entries * LANES, entries * (ROW_BYTES + PAIR_BYTES), vector_rows * ROW_BYTES + unshared * PAIR_BYTES)
 }
 
 /// From a group's `source` rows to its `image` rows.
@@ -130,9 +129,9 @@ pub(super) fn factored<'a, 'g>(
         };
         let by_member = Extent::strided(
             size.div_ceil(shape::MEMBERS_IN_BLOCK),
-            Cost::new(0, 64 * entries, ENTRY_BYTES * (marks + entries)),
+            Cost::new(0, 64 * entries, PAIR_BYTES * (marks + entries)),
         );
-        let by_row = Extent::strided(rows.div_ceil(THREADS), Cost::new(0, 0, 2 * ENTRY_BYTES * marks));
+        let by_row = Extent::strided(rows.div_ceil(THREADS), Cost::new(0, 0, 2 * PAIR_BYTES * marks));
         transposing.push((job, [by_member, by_row, by_member]));
 
         let blocks_within = |reach: usize| sparsity.blocks.partition_point(|block| (block[0] as usize) < reach);

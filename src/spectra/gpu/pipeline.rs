@@ -27,6 +27,8 @@ use crate::{
 
 /// A guess at how many tiles fill a batch, until one has shown it.
 const FIRST_BATCH: usize = 128;
+/// No batch has more, whatever would fit on the device.
+pub(super) const MOST_PIECES: usize = 512;
 
 /// A batch while it is made.
 pub(super) struct Plan<'a> {
@@ -50,7 +52,7 @@ pub(super) trait Workload: Sync {
 
     /// The most pieces for a batch, which bounds the host's memory.
     fn most_pieces(&self) -> usize {
-        512
+        MOST_PIECES
     }
 
     fn prepare(&self, task: Self::Task) -> Self::Piece;

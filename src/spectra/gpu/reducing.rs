@@ -6,7 +6,7 @@ use super::{
     members::{self, Placed, Reach, Table},
     operators::{self, Form, Operator, Sparsity},
     outlook::{History, Outlook},
-    pipeline::{Plan, Workload},
+    pipeline::{MOST_PIECES, Plan, Workload},
     program::Program,
     scores::{add_square_traces, tracing},
     shaders::{NONE, SQUARE_TRACE, TraceJob, WEIGHTED_SUMS},
@@ -197,7 +197,7 @@ impl<'t> Workload for Reducer<'_, 't> {
     type Place = Place;
 
     fn most_pieces(&self) -> usize {
-        (MOST_TILE_OUTCOMES / self.scores.columns.max(1)).clamp(16, 512)
+        (MOST_TILE_OUTCOMES / self.scores.columns.max(1)).clamp(16, MOST_PIECES)
     }
 
     fn prepare(&self, mut task: Reducing<'t>) -> Piece<'t> {
