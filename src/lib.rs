@@ -37,62 +37,71 @@
 //! # Ok::<(), phylopost::Error>(())
 //! ```
 
-mod analysis;
-mod benchmark;
-mod calibrate;
-mod clades;
-mod cohort;
-mod compute;
-mod data;
-mod decimal;
+#![cfg_attr(
+    not(all(feature = "cli", feature = "gpu")),
+    allow(dead_code, unused_imports, reason = "those use the rest")
+)]
+
+// The layers, from the bottom up. Each imports only from those before it, as tests/integration/layers.rs checks.
 mod error;
-mod groups;
-mod io;
-mod kernel;
+
 mod monitor;
-mod neighbours;
-mod null;
-mod options;
-mod permute;
-mod plot;
-mod post;
-#[cfg(feature = "python")]
-mod python;
-mod report;
-mod results;
-mod screen;
-mod simd;
-mod simulate;
-mod spectra;
-mod stats;
+
+mod numeric;
+
+mod data;
+
+mod io;
+
+mod cohort;
+
 mod study;
 
+mod model;
+
+mod neighbours;
+
+mod engine;
+
+mod evidence;
+
+mod inference;
+
+mod run;
+
+mod report;
+
+mod simulate;
+
+mod calibrate;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+
+#[cfg(feature = "python")]
+mod python;
 
 pub use calibrate::{
     Accuracy, AccuracyTally, Calibration, NullCheck, NullErrors, Nulls, Planting, PowerCheck, PowerCurves, PowerPoint,
     Rate, ShortcutAccount, TypeOneError,
 };
-pub use clades::{Clade, Directions};
-pub use cohort::{DroppedSamples, Model, OutcomeCoding, SampleAccount};
-pub use compute::DeviceAccount;
+pub use cohort::{DroppedSamples, Model};
 pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
+pub use engine::{Adapter, AdapterKind, Device, DeviceAccount, DeviceWork, Route, adapters};
 pub use error::{Error, Result};
+pub use evidence::{Permutation, Status};
 pub use io::{Contents, FileKind, TableOptions, inspect};
-pub use kernel::{MatrixKind, SampleMatrix};
+pub use model::{Effect, OutcomeCoding};
 pub use monitor::{Progress, Seconds};
-pub use null::Effect;
-pub use options::{Device, Metric, Neighbours, Options, Values};
-pub use permute::Permutation;
-pub use post::Post;
+pub use neighbours::{Metric, Neighbours};
+pub use numeric::{Adjustment, PValue};
 pub use report::{Report, ReportFile};
-pub use results::{
-    Driver, NeighbourhoodSize, OutcomeResults, OutcomeSummary, Results, Row, Status, Summary, TableFormat, Test,
+pub use run::{
+    Clade, Directions, Driver, MatrixKind, NeighbourhoodSize, Options, OutcomeResults, OutcomeSummary, Post, Results,
+    Row, SampleAccount, SampleMatrix, Sink, Summary, TableFormat, TableWriter, Test,
 };
 pub use simulate::{
     Community, Design, EffectSize, Scenario, SimulatedStudy, Simulation, Simulator, SyntheticCommunity,
 };
-pub use spectra::{Adapter, AdapterKind, DeviceWork, Route, adapters};
-pub use stats::{Adjustment, PValue};
-pub use study::FeatureAccount;
+pub use study::{FeatureAccount, Values};

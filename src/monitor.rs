@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Serialize, Serializer};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How far the current stage of a run has come.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +53,43 @@ impl Serialize for Seconds {
     }
 }
 
+/// The stages of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Reading,
+    Device,
+    Study,
+    NullModel,
+    Weights,
+    Spectra,
+    Tails,
+    Permutations,
+    Adjustment,
+    Writing,
+    Report,
+    Total,
+}
+
+impl Stage {
+    /// Its key in the summary.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reading => "reading",
+            Self::Device => "device",
+            Self::Study => "study",
+            Self::NullModel => "null_model",
+            Self::Weights => "weights",
+            Self::Spectra => "spectra",
+            Self::Tails => "tails",
+            Self::Permutations => "permutations",
+            Self::Adjustment => "adjustment",
+            Self::Writing => "writing",
+            Self::Report => "report",
+            Self::Total => "total",
+        }
+    }
+}
+
 /// The stages that take turns with the spectra on each thread, a tile at a time.
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
@@ -74,8 +111,9 @@ impl<'a> Monitor<'a> {
         Self { listener, ..Self::default() }
     }
 
-    pub fn begin(&self, stage: &'static str, total: usize) {
-        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = (stage, total);
+    /// Starts a progress bar with this `label`.
+    pub fn begin(&self, label: &'static str, total: usize) {
+        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = (label, total);
         self.done.store(0, Relaxed);
     }
 
@@ -92,7 +130,7 @@ impl<'a> Monitor<'a> {
     }
 
     /// Runs a stage on the clock. What its threads [charge](Self::charge) to other work is taken out of its seconds.
-    pub fn time<T>(&self, stage: &'static str, run: impl FnOnce() -> T) -> T {
+    pub fn time<T>(&self, stage: Stage, run: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let value = run();
         let elapsed = start.elapsed().as_secs_f64();
@@ -100,10 +138,10 @@ impl<'a> Monitor<'a> {
         let [weights, tails] = [0, 1].map(|work| self.nanoseconds[work].swap(0, Relaxed) as f64 / 1e9 / threads);
         let mut seconds = self.seconds.lock().unwrap_or_else(PoisonError::into_inner);
         if weights > 0.0 {
-            seconds.add("weights", weights);
-            seconds.add("tails", tails);
+            seconds.add(Stage::Weights.name(), weights);
+            seconds.add(Stage::Tails.name(), tails);
         }
-        seconds.add(stage, (elapsed - weights - tails).max(0.0));
+        seconds.add(stage.name(), (elapsed - weights - tails).max(0.0));
         value
     }
 

@@ -43,32 +43,29 @@ as_flags <- function(options) {
   unlist(Map(flag, names(options), options), use.names = FALSE)
 }
 
-read_results <- function(path) {
+# `types` is the command's own list of what each column holds.
+read_results <- function(path, types) {
   results <- utils::read.delim(
     path, colClasses = "character", na.strings = character(), check.names = FALSE, encoding = "UTF-8"
   )
   untested <- results$p_value == "NA"
-  read_column <- function(name, cells) {
-    if (name %in% c("outcome", "feature_id", "drivers", "taxonomy", "status", "group")) {
-      cells[cells == "" | untested & name %in% c("drivers", "group")] <- NA
-      # The apostrophe that keeps a spreadsheet from running the text.
-      return(sub("^'([-=+@\t\r])", "\\1", cells))
-    }
-    numbers <- utils::type.convert(cells, as.is = TRUE)
-    if (name == "at_floor") {
-      as.logical(numbers)
-    } else if (is.character(numbers)) {
-      numbers
-    } else if (name %in% c("clade", "permutations")) {
-      as.integer(numbers)
-    } else if (grepl("[pq]_value$", name)) {
-      # Never 0, however far below the range of a double.
-      pmax(numbers, .Machine$double.xmin)
-    } else {
-      as.double(numbers)
-    }
+  text <- function(cells, is_missing) {
+    # The apostrophe that keeps a spreadsheet from running the text.
+    sub("^'([-=+@\t\r])", "\\1", replace(cells, cells == "" | is_missing, NA))
   }
-  results[] <- Map(read_column, names(results), results)
+  read_column <- function(type, cells) {
+    known <- replace(cells, cells == "NA", NA)
+    switch(type,
+      label = text(cells, FALSE),
+      text = text(cells, untested),
+      # Never 0, however far below the range of a double.
+      probability = pmax(as.double(known), .Machine$double.xmin),
+      number = as.double(known),
+      whole = as.integer(known),
+      flag = as.logical(known)
+    )
+  }
+  results[] <- Map(read_column, types[names(results)], results)
   results
 }
 

@@ -26,7 +26,8 @@ phylopost <- function(table, tree = NULL, metadata = NULL, ..., outcome = NULL, 
 
   account <- run_test(options, folder)
   if (!quiet) message(account)
-  structure(read_results(options$output), summary = jsonlite::read_json(options$summary, simplifyVector = TRUE))
+  summary <- jsonlite::read_json(options$summary, simplifyVector = TRUE)
+  structure(read_results(options$output, summary$columns), summary = summary)
 }
 
 as_formula <- function(covariates) {

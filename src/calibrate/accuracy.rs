@@ -2,7 +2,11 @@
 
 use serde::Serialize;
 
-use crate::{Adjustment, PValue};
+use crate::{
+    data::Feature,
+    inference::Rule,
+    numeric::{Adjustment, PValue},
+};
 
 /// Means over replicates, by the paper's definitions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -35,8 +39,7 @@ pub struct Accuracy {
 /// ```
 #[derive(Clone, Debug)]
 pub struct AccuracyTally {
-    adjustment: Adjustment,
-    alpha: f64,
+    rule: Rule,
     replicates: Vec<Accuracy>,
     /// Each distinct ln q of each replicate, with the shares of its other and its causal features that have it.
     steps: Vec<(f32, [f32; 2])>,
@@ -45,22 +48,20 @@ pub struct AccuracyTally {
 impl AccuracyTally {
     /// Each replicate's q-values come from this `adjustment`. The paper's is [`Adjustment::Tsbh`].
     pub fn new(adjustment: Adjustment, alpha: f64) -> Self {
-        Self { adjustment, alpha, replicates: Vec::new(), steps: Vec::new() }
+        Self { rule: Rule { adjustment, alpha }, replicates: Vec::new(), steps: Vec::new() }
     }
 
     /// Adds one replicate: each feature's p-value, if it has one, and whether it is causal.
     pub fn add(&mut self, features: impl IntoIterator<Item = (Option<PValue>, bool)>) {
         let features: Vec<_> = features.into_iter().collect();
-        let p_values: Vec<PValue> = features.iter().filter_map(|&(p_value, _)| p_value).collect();
-        let mut q_values = self.adjustment.apply(&p_values, self.alpha).into_iter();
-        let level = PValue::new(self.alpha);
+        let adjusted = self.rule.apply(&features.iter().map(|&(p_value, _)| p_value).collect::<Vec<_>>());
         let [mut sizes, mut positives, mut discoveries] = [[0.0_f64; 2]; 3];
         let mut ranked = Vec::with_capacity(features.len());
-        for (p_value, is_causal) in features {
-            let (q_value, class) = (p_value.and_then(|_| q_values.next()), usize::from(is_causal));
+        for (feature, (p_value, is_causal)) in (0..).map(Feature::new).zip(features) {
+            let (q_value, class) = (adjusted.q_value(feature), usize::from(is_causal));
             sizes[class] += 1.0;
-            positives[class] += f64::from(p_value.is_some_and(|p_value| p_value < level));
-            discoveries[class] += f64::from(q_value.is_some_and(|q_value| q_value < level));
+            positives[class] += f64::from(p_value.is_some_and(|p_value| self.rule.accepts(p_value)));
+            discoveries[class] += f64::from(adjusted.is_hit(feature));
             ranked.push((q_value.map_or(0.0, PValue::ln) as f32, class));
         }
         let sizes = sizes.map(|size| size.max(1.0));

@@ -7,16 +7,22 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Accuracy, AccuracyTally, Calibration, MOST_REPLICATES, Replicate, nulls::exposure, places};
+use super::{
+    Accuracy, AccuracyTally, Calibration,
+    calibration::{MOST_REPLICATES, Replicate, same_features},
+};
 use crate::{
-    Metric, Neighbours, Result, Scenario, Status,
-    analysis::{Analysis, Tested},
-    decimal::Significant,
-    error::{quoted, refuse},
-    options::require,
-    plot::LineChart,
-    simulate::{MOST_HUBS, Random, Sites, normal, weighted_counts},
-    stats::cauchy_combination,
+    data::{
+        Feature, Sample,
+        ids::{borrowed, first_duplicate},
+    },
+    error::{Result, quoted, refuse},
+    evidence::Evidence,
+    neighbours::{Metric, Neighbours},
+    numeric::{Random, Significant, cauchy_combination, normal},
+    report::plot::LineChart,
+    run::{Analysis, Settings, Setup, require},
+    simulate::{MOST_HUBS, Scenario, Sites, weighted_counts},
 };
 
 /// The SD of the effects over their mean.
@@ -27,43 +33,31 @@ const ENOUGH_GAIN: f64 = 0.9;
 const NEGLIGIBLE_GAIN: f64 = 0.005;
 
 /// The settings of [`Calibration::power`].
-#[derive(Clone, Debug, Serialize, clap::Args)]
+#[derive(Clone, Debug, Serialize)]
 pub struct PowerCheck {
     /// How many replicates with planted effects to test in each scenario; 0 leaves this check out
-    #[arg(long, help_heading = "Planted effects", value_name = "N", default_value_t = Self::default().planted)]
     pub planted: usize,
 
     /// Where the causal features lie, and the signs of their effects; may be several
-    #[arg(
-        long,
-        help_heading = "Planted effects",
-        value_name = "N,…",
-        value_delimiter = ',',
-        default_value = "1,2,3,4,5"
-    )]
     pub scenarios: Vec<Scenario>,
 
     /// What is changed
-    #[arg(long, help_heading = "Planted effects", value_enum, default_value_t)]
     pub planting: Planting,
 
     /// The mean size of the effects
-    #[arg(long, help_heading = "Planted effects", value_name = "X", default_value_t = Self::default().effect)]
     pub effect: f64,
 
     /// How many clusters or sets hold causal features
-    #[arg(long, help_heading = "Planted effects", value_name = "N", default_value_t = Self::default().hubs)]
     pub hubs: usize,
 
     /// Sets of feature ids to draw the hubs from, in place of the tree's clusters. No feature may be in two.
-    #[arg(skip)]
     #[serde(skip)]
     pub feature_sets: Option<Vec<Vec<String>>>,
 }
 
 impl Default for PowerCheck {
     fn default() -> Self {
-        let scenarios = clap::ValueEnum::value_variants().to_vec();
+        let scenarios = Scenario::ALL.to_vec();
         Self { planted: 10, scenarios, planting: Planting::default(), effect: 1.0, hubs: 8, feature_sets: None }
     }
 }
@@ -71,15 +65,15 @@ impl Default for PowerCheck {
 impl PowerCheck {
     /// Checks each value without looking at any data. [`Calibration::power`] does this too.
     pub fn check(&self) -> Result<()> {
-        require("planted", Some(self.planted as f64), 1.0..=MOST_REPLICATES)?;
-        require("scenarios", Some(self.scenarios.len() as f64), 1.0..=5.0)?;
-        require("effect", Some(self.effect), 0.001..=10.0)?;
-        require("hubs", Some(self.hubs as f64), 1.0..=MOST_HUBS)
+        require("PowerCheck::planted", Some(self.planted as f64), 1.0..=MOST_REPLICATES)?;
+        require("PowerCheck::scenarios", Some(self.scenarios.len() as f64), 1.0..=5.0)?;
+        require("PowerCheck::effect", Some(self.effect), 0.001..=10.0)?;
+        require("PowerCheck::hubs", Some(self.hubs as f64), 1.0..=MOST_HUBS)
     }
 }
 
 /// How effects are planted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Planting {
     /// The causal features' reads are thinned by a null outcome; the effect is the log fold change over its range
@@ -122,23 +116,12 @@ impl Calibration<'_> {
     /// as far, so that the curves show their turn.
     pub fn power(&self, check: &PowerCheck) -> Result<PowerCurves> {
         check.check()?;
-        let options = &self.post.options;
-        options.on_threads(|| {
-            let (sites, mut grid) = (self.sites(check)?, self.analysis.grid.clone());
-            if !self.is_swept() {
-                grid = vec![0.0, grid[grid.len() - 1]];
-            } else if options.c.is_none() && options.coabundance_c.is_none() {
-                let (steps, widest) = (&self.analysis.grid[1..], grid[grid.len() - 1]);
-                grid.extend(steps.iter().map(|c| ((widest + c) * 1e12).round() / 1e12));
-            }
-            let widen = |analysis: &mut Analysis| {
-                if self.is_swept() {
-                    analysis.grid.clone_from(&grid);
-                    analysis.coabundance_places = if analysis.coabundance.is_some() { grid.len() - 1 } else { 0 };
-                }
-            };
-            let mut shared = self.post.analysis(&self.inputs, &self.cohort)?;
-            widen(&mut shared);
+        let settings = &self.setup.settings;
+        settings.on_threads(|| {
+            let (sites, setup) = (self.sites(check)?, self.post.setup(&self.widened())?);
+            let shared = setup.analysis(&setup.inputs, &self.key.columns, None)?;
+            let grid = shared.neighbourhoods.grid();
+            let grid = if self.is_swept() { grid.values().to_vec() } else { vec![0.0, grid.values()[grid.last()]] };
             let count = check.scenarios.len() * check.planted;
             let draw = |index: usize| {
                 let scenario = check.scenarios[index / check.planted];
@@ -148,14 +131,15 @@ impl Calibration<'_> {
                 let signs = sites.draw(scenario, check.hubs, &mut random);
                 let effect = |(feature, sign)| (feature, check.effect * (sign + EFFECT_SPREAD * normal(&mut random)));
                 let causal: Causal = signs.into_iter().map(effect).collect();
-                let mut replicate = self.plant(&causal, check.planting, &mut random)?;
-                replicate.analysis.iter_mut().for_each(widen);
+                let replicate = self.plant(&setup, &causal, check.planting, &mut random)?;
                 Ok(((index / check.planted, causal), replicate))
             };
-            let mut tallies =
-                vec![vec![AccuracyTally::new(options.adjust, options.alpha); grid.len()]; check.scenarios.len()];
-            let receive = |(scenario, causal): (usize, Causal), analysis: &Analysis, tested: Tested| {
-                self.tally(&causal, analysis, &tested, &mut tallies[scenario]);
+            let mut tallies = vec![
+                vec![AccuracyTally::new(settings.rule.adjustment, settings.rule.alpha); grid.len()];
+                check.scenarios.len()
+            ];
+            let receive = |(scenario, causal): &(usize, Causal), analysis: &Analysis, evidence: Evidence| {
+                self.tally(causal, analysis, &evidence, &mut tallies[*scenario]);
             };
             self.test_in_full(&shared, (0..count).map(draw), &self.monitor("planted effects", count), receive)?;
 
@@ -169,6 +153,15 @@ impl Calibration<'_> {
         })
     }
 
+    /// The run's settings, with the grid that the curves cover.
+    fn widened(&self) -> Settings {
+        let (options, mut settings) = (&self.post.options, self.setup.settings.clone());
+        if self.is_swept() && options.c.is_none() && options.coabundance_c.is_none() {
+            (settings.borrowing.grid, settings.borrowing.checks_scale) = (settings.borrowing.grid.doubled(), false);
+        }
+        settings
+    }
+
     /// Whether each c_max has its own p-value. With two kinds of neighbour or a permuted metric, only the whole grid has.
     fn is_swept(&self) -> bool {
         self.post.options.neighbours != Neighbours::Both && self.post.options.metric == Metric::Aitchison
@@ -178,7 +171,8 @@ impl Calibration<'_> {
         let study = &self.analysis.study;
         let features = study.feature_ids.len();
         let Some(sets) = &check.feature_sets else {
-            let abundances: Vec<f64> = (0..features).map(|feature| study.mean_abundance(feature)).collect();
+            let abundances: Vec<f64> =
+                study.feature_ids.positions().map(|feature| study.mean_abundance(feature)).collect();
             return match self.post.relatedness.proximity(&study.feature_ids)? {
                 Some(proximity) => Ok(Sites::clusters(proximity, &abundances, check.hubs)),
                 // Without a tree any features make a hub.
@@ -189,12 +183,14 @@ impl Calibration<'_> {
             };
         };
         let ids = sets.concat();
-        if let Some((first, _)) = crate::data::ids::first_duplicate(crate::data::ids::borrowed(&ids)) {
+        if let Some((first, _)) = first_duplicate(borrowed(&ids)) {
             refuse!("the feature {} is named twice in the sets", quoted(&ids[first]));
         }
-        let mut places = places(&ids, &study.feature_ids).into_iter();
-        let mut sets: Vec<Vec<usize>> =
-            sets.iter().map(|set| places.by_ref().take(set.len()).flatten().collect()).collect();
+        let mut features_of_ids = same_features(&ids, &study.feature_ids).into_iter();
+        let mut sets: Vec<Vec<usize>> = sets
+            .iter()
+            .map(|set| features_of_ids.by_ref().take(set.len()).flatten().map(Feature::index).collect())
+            .collect();
         sets.retain(|set| set.len() > 1);
         if sets.is_empty() {
             refuse!(
@@ -204,41 +200,37 @@ impl Calibration<'_> {
         Ok(Sites::given(features, sets))
     }
 
-    fn plant(&self, causal: &Causal, planting: Planting, random: &mut Random) -> Result<Replicate> {
+    fn plant(&self, setup: &Setup<'_>, causal: &Causal, planting: Planting, random: &mut Random) -> Result<Replicate> {
         let study = &self.analysis.study;
         if planting == Planting::Outcome {
             let shares = study.values.par_map(|sample, value| value / study.depths[sample]);
             let signal = weighted_counts(&shares, causal, study.depths.len());
-            return self.sequence(self.draw(Some(&signal), random)?, None, random);
+            return self.sequence(setup, self.draw(Some(&signal), random)?, None, random);
         }
         let replicate = self.draw(None, random)?;
-        let exposure = exposure(&replicate.cohort.outcome);
+        let exposure = replicate.outcome.exposure();
         let by_id: HashMap<&String, f64> =
-            causal.iter().map(|&(feature, effect)| (&study.feature_ids[feature], effect)).collect();
-        let effects: Vec<Option<&f64>> = self.inputs.table.feature_ids().iter().map(|id| by_id.get(id)).collect();
+            causal.iter().map(|&(feature, effect)| (&study.feature_ids[Feature::new(feature)], effect)).collect();
+        let effects: Vec<Option<&f64>> = setup.inputs.table.feature_ids().iter().map(|id| by_id.get(id)).collect();
         // Reads can only be taken away, so a rise in the exposed samples is a fall in the others.
-        let share = |row: usize, sample: usize| {
-            effects[row].map_or(1.0, |effect| (effect * exposure[sample] - effect.max(0.0)).exp())
+        let share = |row: usize, sample: Sample| {
+            effects[row].map_or(1.0, |effect| (effect * exposure[sample.index()] - effect.max(0.0)).exp())
         };
-        self.sequence(replicate, Some(&share), random)
+        self.sequence(setup, replicate, Some(&share), random)
     }
 
     /// Adds one replicate to the tally of each c_max. A causal feature that thinning has removed counts as missed.
-    fn tally(&self, causal: &Causal, analysis: &Analysis, tested: &Tested, tallies: &mut [AccuracyTally]) {
-        let own = places(&self.analysis.study.feature_ids, &analysis.study.feature_ids);
+    fn tally(&self, causal: &Causal, analysis: &Analysis, evidence: &Evidence, tallies: &mut [AccuracyTally]) {
+        let own = same_features(&self.analysis.study.feature_ids, &analysis.study.feature_ids);
         let mut is_causal = vec![false; own.len()];
         causal.iter().for_each(|&(feature, _)| is_causal[feature] = true);
+        let safeguards = self.setup.settings.method.safeguards;
         for (last, tally) in tallies.iter_mut().enumerate() {
-            let p_value = |feature: usize| {
-                let by_c = tested.by_c[feature * analysis.grid.len()..][..=last].iter().copied();
-                let is_tested = tested.evidence[feature].status != Status::NoVariation;
-                let tails = || match last == 0 || self.is_swept() {
-                    true => cauchy_combination(by_c, analysis.safeguards && last > 0),
-                    false => tested.evidence[feature].combined,
-                };
-                is_tested.then(|| tails().p_value())
-            };
-            tally.add(own.iter().map(|feature| feature.and_then(p_value)).zip(is_causal.iter().copied()));
+            let p_values = evidence.p_values(|feature| match last == 0 || self.is_swept() {
+                true => cauchy_combination(evidence.by_c(feature)[..=last].iter().copied(), safeguards && last > 0),
+                false => evidence.features[feature].combined,
+            });
+            tally.add(own.iter().map(|feature| p_values[(*feature)?]).zip(is_causal.iter().copied()));
         }
     }
 }

@@ -3,18 +3,21 @@
 //! A replicate keeps its own null model, scores and traces. It borrows only the shape of each kernel's spectrum, which
 //! changes little from one null outcome to the next, and stretches it to its own spread.
 
+use std::collections::BTreeMap;
+
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{curve::Curve, places};
+use super::calibration::same_features;
 use crate::{
-    Route,
-    analysis::Analysis,
-    neighbours::{Kind, Tile},
-    null::{NullFit, Projection, Space},
-    simd::{LANES, Lanes, add_product},
-    spectra::{CpuEngine, Factors, Reduction, Verdict},
-    stats::{Spectrum, Tails, cauchy_combination},
+    data::{ByFeature, Feature},
+    engine::{CpuEngine, Reduction, Route, Verdict},
+    model::{NullModel, Projection, Space},
+    neighbours::{Kind, Tile, fill_lanes},
+    numeric::{
+        Curve, Curves, PValue, Spectrum, Tails, cauchy_combination,
+        simd::{LANES, Lanes, add_product},
+    },
     study::{LogAbundances, Study},
 };
 
@@ -25,86 +28,104 @@ const LOST_FEATURE_SCALE: f64 = 0.3;
 
 /// The spectra of one response's kernels.
 pub(super) struct Shortcut<'a> {
-    analysis: &'a Analysis,
+    study: &'a Study,
+    safeguards: bool,
     kind: &'a Kind<'a>,
     space: &'a Space,
     is_thinned: bool,
     projection: Projection,
-    targets: Vec<u32>,
-    /// `[tile][lane][c above zero]`.
-    shapes: Vec<Vec<Vec<Shape>>>,
+    targets: Vec<Feature>,
+    /// For each tile, one for each c above zero.
+    shapes: Vec<Vec<Shapes>>,
 }
 
-/// One kernel's spectrum at a trace of 1.
-struct Shape {
-    curve: Curve,
+/// The spectra of a group's kernels, each at a trace of 1.
+struct Shapes {
+    curves: [Curves; 2],
+    spreads: [Spread; LANES],
+}
+
+#[derive(Clone, Copy)]
+struct Spread {
     /// tr K² is Σ r²|f|⁴, plus this share of what that lacks to 1: the neighbours' mean squared correlation.
     correlation: f64,
     /// Σ r²|f|⁴.
     concentration: f64,
 }
 
-impl Shape {
-    /// The tails for a kernel like this one but for its `concentration`. The statistic's cube root is nearly normal
-    /// (Wilson and Hilferty), so it is moved to the same normal deviate under this kernel.
-    fn tails(&self, statistic: f64, concentration: f64, df: f64) -> Tails {
+impl Spread {
+    /// What a `statistic` of a kernel like this one, but for its `concentration`, is worth under this one. Its cube root
+    /// is nearly normal (Wilson and Hilferty), so it keeps its normal deviate.
+    fn moved(self, statistic: f64, concentration: f64, df: f64) -> f64 {
         let root_variance = |concentration: f64| {
             let square_trace = concentration + self.correlation * (1.0 - concentration);
             (2.0 / 9.0 * (square_trace * df - 1.0) / (df + 2.0)).max(1e-9)
         };
         let (own, lent) = (root_variance(concentration), root_variance(self.concentration));
         if (own - lent).abs() < 0.003 * lent {
-            return self.curve.tails(statistic);
+            return statistic;
         }
         let root = 1.0 - lent + ((statistic * df).cbrt() - 1.0 + own) * (lent / own).sqrt();
         // Near zero the cube root is not normal, and a p-value of 1 would cancel the others in the combination.
-        self.curve.tails(root.powi(3).max(0.1 * (statistic * df).min(1.0)) / df)
+        root.powi(3).max(0.1 * (statistic * df).min(1.0)) / df
     }
+}
+
+/// Each lane's p-value.
+fn read_off(curves: &[Curves; 2], statistics: [f64; LANES]) -> [PValue; LANES] {
+    let halves: [[f64; 8]; 2] = bytemuck::cast(statistics);
+    let ln_p = [0, 1].map(|half| curves[half].ln_p_of(halves[half]));
+    bytemuck::cast::<_, [f64; LANES]>(ln_p).map(PValue::from_ln)
 }
 
 /// What the shortcut needs of one response, by feature of the shortcut's study.
 pub(super) struct Scores {
     /// u², scaled to the shortcut's degrees of freedom.
-    squares: Vec<f32>,
+    squares: ByFeature<f32>,
     /// |f|², or 0 where the feature is not tested.
-    norms: Vec<f32>,
-    /// ln p, or NaN where the feature is not tested: at first that of the single-feature test.
-    pub ln_p: Vec<f64>,
+    norms: ByFeature<f32>,
+    /// At first those of the single-feature tests.
+    pub p_values: ByFeature<Option<PValue>>,
 }
 
 impl<'a> Shortcut<'a> {
     /// `lender` is the study that goes with the `space`, if it is a thinned one.
-    pub fn new(analysis: &'a Analysis, kind: &'a Kind<'a>, space: &'a Space, lender: Option<&Study>) -> Self {
-        let thinned = lender.map(|lender| with_all_features(lender, &analysis.study));
-        let projection = Projection::new(thinned.as_ref().unwrap_or(&analysis.study.abundances), space);
+    pub fn new(
+        study: &'a Study,
+        kind: &'a Kind<'a>,
+        space: &'a Space,
+        lender: Option<&Study>,
+        safeguards: bool,
+    ) -> Self {
+        let thinned = lender.map(|lender| with_all_features(lender, study));
+        let projection = Projection::new(thinned.as_ref().unwrap_or(&study.abundances), space);
         let targets = kind.targets(|feature| projection.varies(feature));
         let is_thinned = lender.is_some();
-        let mut shortcut = Self { analysis, kind, space, is_thinned, projection, targets, shapes: Vec::new() };
-        let (factors, df) = (Factors::new(&shortcut.projection), space.residual_df());
+        let mut shortcut = Self { study, safeguards, kind, space, is_thinned, projection, targets, shapes: Vec::new() };
+        let (factors, df) = (shortcut.projection.factors(), space.residual_df());
         let norms: Vec<Lanes> =
             shortcut.projection.square_norms.iter().map(|&norm| Lanes([norm as f32; LANES])).collect();
         let shapes = |tile: Tile| {
-            let mut shapes: Vec<Vec<(usize, Shape)>> = tile.targets.iter().map(|_| Vec::new()).collect();
             let [traces, squares] = Weights::new(&tile).sums_of_norms(&norms);
-            let engine = CpuEngine { factors: &factors, route: Route::Auto };
+            let (engine, mut shapes) = (CpuEngine { factors, route: Route::Auto }, BTreeMap::new());
             engine.reduce_groups(&tile, &tile.all_groups(), &mut |group, reduction: &Reduction| {
                 if !reduction.is_complete() && reduction.diagonal.len() < STEPS {
                     return Verdict::MoreSteps;
                 }
                 let spectrum = reduction.spectra(df);
-                for (lane, shapes) in shapes.iter_mut().enumerate() {
+                let curves: [Curve; LANES] = std::array::from_fn(|lane| Curve::new(&spectrum(lane)));
+                let spreads = std::array::from_fn(|lane| {
                     let concentration = f64::from(squares[group][0].0[lane] / traces[group][0].0[lane].powi(2));
                     let correlated = f64::from(reduction.square_trace.0[lane]) - concentration;
-                    let correlation = (correlated / (1.0 - concentration).max(1e-3)).clamp(0.0, 1.0);
-                    shapes.push((
-                        group,
-                        Shape { curve: Curve::new(&spectrum(lane), 1.0 / df as f64), correlation, concentration },
-                    ));
-                }
+                    Spread {
+                        correlation: (correlated / (1.0 - concentration).max(1e-3)).clamp(0.0, 1.0),
+                        concentration,
+                    }
+                });
+                shapes.insert(group, Shapes { curves: Curves::pair(|lane| &curves[lane]), spreads });
                 Verdict::Enough
             });
-            shapes.iter_mut().for_each(|shapes| shapes.sort_by_key(|&(group, _)| group));
-            shapes.into_iter().map(|shapes| shapes.into_iter().map(|(_, shape)| shape).collect()).collect()
+            shapes.into_values().collect()
         };
         shortcut.shapes = shortcut.tiles().map(shapes).collect();
         shortcut
@@ -114,25 +135,30 @@ impl<'a> Shortcut<'a> {
         self.targets.par_chunks(LANES).with_max_len(1).map(|targets| self.kind.tile(targets, &self.projection))
     }
 
-    /// The scores of a `fit`, on its `own` study if it has one.
-    pub fn scores(&self, fit: &NullFit, own: Option<&Analysis>) -> Scores {
-        let study = &own.unwrap_or(self.analysis).study;
-        let is_same = own.is_none() && !self.is_thinned && fit.space == *self.space;
-        let projection = (!is_same).then(|| Projection::new(&study.abundances, &fit.space));
+    /// The scores of a `model`, on its `own` study if it has one.
+    pub fn scores(&self, model: &NullModel, own: Option<&Study>) -> Scores {
+        let study = own.unwrap_or(self.study);
+        let is_same = own.is_none() && !self.is_thinned && model.space() == self.space;
+        let projection = (!is_same).then(|| Projection::new(&study.abundances, model.space()));
         let projection = projection.as_ref().unwrap_or(&self.projection);
-        let (df, features) = (projection.residual_df(), &self.analysis.study.feature_ids);
-        let single = Curve::new(&Spectrum::complete(vec![1.0], df), 1.0 / df as f64);
+        let (df, features) = (projection.residual_df(), &self.study.feature_ids);
         let scale = df as f64 / self.space.residual_df() as f64;
 
-        let zeros = vec![0.0; features.len()];
-        let mut scores = Scores { squares: zeros.clone(), norms: zeros, ln_p: vec![f64::NAN; features.len()] };
-        let squares = fit.square_scores(projection, self.analysis.safeguards);
-        for ((place, square), &norm) in
-            places(&study.feature_ids, features).into_iter().zip(squares).zip(&projection.square_norms)
-        {
-            let Some(place) = place.filter(|_| norm > 0.0) else { continue };
-            (scores.squares[place], scores.norms[place]) = ((scale * square) as f32, norm as f32);
-            scores.ln_p[place] = single.tails(square / norm).ln_upper;
+        let zeros = ByFeature::filled(0.0, features.len());
+        let mut scores =
+            Scores { squares: zeros.clone(), norms: zeros, p_values: ByFeature::filled(None, features.len()) };
+        let (squares, norms) = (model.square_scores(projection, self.safeguards), &projection.square_norms);
+        let shared = same_features(&study.feature_ids, features);
+        let tested: Vec<Feature> = norms.positions().filter(|&own| projection.varies(own)).collect();
+        let single = Curve::new(&Spectrum::complete(vec![1.0], df));
+        let single = Curves::pair(|_| &single);
+        for tested in tested.chunks(LANES) {
+            let p_values = read_off(&single, fill_lanes(tested).map(|own| squares[own] / norms[own]));
+            for (&own, p_value) in tested.iter().zip(p_values) {
+                let Some(feature) = shared[own.index()] else { continue };
+                (scores.squares[feature], scores.norms[feature]) = ((scale * squares[own]) as f32, norms[own] as f32);
+                scores.p_values[feature] = Some(p_value);
+            }
         }
         scores
     }
@@ -150,35 +176,40 @@ impl<'a> Shortcut<'a> {
             .map(|chunk| [lanes(|scores| &scores.squares, chunk), lanes(|scores| &scores.norms, chunk)])
             .collect();
         let df = self.space.residual_df() as f64;
-        let of_tile = |(tile, shapes): (Tile, &Vec<Vec<Shape>>)| {
-            let (mut ln_p, mut tails) = (Vec::with_capacity(responses.len() * tile.targets.len()), Vec::new());
-            let weights = Weights::new(&tile);
+        let tails = |p_value: PValue| Tails::from_upper(p_value.ln().min(-f64::EPSILON));
+        let of_tile = |(tile, shapes): (Tile, &Vec<Shapes>)| {
+            let (weights, mut combined) =
+                (Weights::new(&tile), Vec::with_capacity(responses.len() * tile.targets.len()));
+            let (mut by_group, mut parts) = (Vec::new(), Vec::new());
             for (chunk, [squares, norms]) in responses.chunks(LANES).zip(&packed) {
                 let (statistics, [traces, squares]) = (weights.sums(squares), weights.sums_of_norms(norms));
                 for (response, scores) in chunk.iter().enumerate() {
-                    for (lane, (&target, shapes)) in tile.targets.iter().zip(shapes).enumerate() {
-                        let single = scores.ln_p[target as usize];
-                        if single.is_nan() {
-                            ln_p.push(single);
-                            continue;
-                        }
-                        tails.clear();
-                        tails.push(Tails::from_upper(single.min(-f64::EPSILON)));
-                        for (group, shape) in shapes.iter().enumerate() {
+                    by_group.clear();
+                    for (group, Shapes { curves, spreads }) in shapes.iter().enumerate() {
+                        let moved = |lane: usize| {
                             let [statistic, trace, square] =
                                 [&statistics, &traces, &squares].map(|sums| f64::from(sums[group][response].0[lane]));
-                            tails.push(shape.tails(statistic / trace, square / (trace * trace), df));
-                        }
-                        ln_p.push(cauchy_combination(tails.iter().copied(), self.analysis.safeguards).ln_upper);
+                            spreads[lane].moved(statistic / trace, square / (trace * trace), df)
+                        };
+                        by_group.push(read_off(curves, std::array::from_fn(moved)));
+                    }
+                    for (lane, &target) in tile.targets.iter().enumerate() {
+                        combined.push(scores.p_values[target].map(|single| {
+                            parts.clear();
+                            parts.extend(
+                                [single].into_iter().chain(by_group.iter().map(|lanes| lanes[lane])).map(tails),
+                            );
+                            cauchy_combination(parts.iter().copied(), self.safeguards).p_value()
+                        }));
                     }
                 }
             }
-            ln_p
+            combined
         };
-        let by_tile: Vec<Vec<f64>> = self.tiles().zip(&self.shapes).map(of_tile).collect();
-        for (targets, ln_p) in self.targets.chunks(LANES).zip(by_tile) {
-            for (scores, ln_p) in responses.iter_mut().zip(ln_p.chunks(targets.len())) {
-                targets.iter().zip(ln_p).for_each(|(&target, &ln_p)| scores.ln_p[target as usize] = ln_p);
+        let by_tile: Vec<Vec<Option<PValue>>> = self.tiles().zip(&self.shapes).map(of_tile).collect();
+        for (targets, combined) in self.targets.chunks(LANES).zip(by_tile) {
+            for (scores, combined) in responses.iter_mut().zip(combined.chunks(targets.len())) {
+                targets.iter().zip(combined).for_each(|(&target, &p_value)| scores.p_values[target] = p_value);
             }
         }
     }
@@ -186,15 +217,19 @@ impl<'a> Shortcut<'a> {
 
 /// The `lender`'s log abundances, with a row for each feature of the `whole` study.
 fn with_all_features(lender: &Study, whole: &Study) -> LogAbundances {
-    let places = places(&whole.feature_ids, &lender.feature_ids);
-    let row = |(feature, place): (usize, &Option<usize>)| {
-        let (study, row, scale) = place.map_or((whole, feature, LOST_FEATURE_SCALE), |place| (lender, place, 1.0));
+    let places = same_features(&whole.feature_ids, &lender.feature_ids);
+    let row = |(feature, place): (usize, &Option<Feature>)| {
+        let (study, row, scale) =
+            place.map_or((whole, Feature::new(feature), LOST_FEATURE_SCALE), |place| (lender, place, 1.0));
         study.abundances.logs.row(row).iter().map(move |(sample, log)| (sample, scale * log))
     };
     LogAbundances {
         logs: places.iter().enumerate().map(row).collect(),
         centre: lender.abundances.centre.clone(),
-        is_centred: places.iter().map(|place| place.is_some_and(|place| lender.abundances.is_centred[place])).collect(),
+        is_centred: places
+            .iter()
+            .map(|place| place.is_some_and(|place| lender.abundances.is_centred[place.index()]))
+            .collect(),
     }
 }
 
@@ -214,7 +249,7 @@ impl<'a> Weights<'a> {
     }
 
     fn of_members(&self, values: &[Lanes]) -> Vec<Lanes> {
-        self.tile.members().iter().map(|&feature| values[feature as usize]).collect()
+        self.tile.members().iter().map(|&feature| values[feature.index()]).collect()
     }
 
     /// Σ r · value, from each feature's value for sixteen responses.

@@ -7,9 +7,16 @@ use std::{
 
 use serde_json::json;
 
-use super::{inputs::StudyArguments, output::Outputs, progress, tell};
+use super::{
+    flags::{NullCheckFlags, NullFlags, PowerFlags},
+    inputs::StudyArguments,
+    output::Outputs,
+    progress, tell,
+};
 use crate::{
-    Calibration, Error, Metadata, NullCheck, NullErrors, Nulls, PowerCheck, PowerCurves, Result, error::invalid,
+    calibrate::{Calibration, NullErrors, PowerCheck, PowerCurves},
+    data::Metadata,
+    error::{Error, Result, invalid},
 };
 
 #[derive(clap::Args)]
@@ -18,13 +25,13 @@ pub(super) struct Arguments {
     study: StudyArguments,
 
     #[command(flatten)]
-    null_check: NullCheck,
+    null_check: NullCheckFlags,
 
     #[command(flatten)]
-    nulls: Nulls,
+    nulls: NullFlags,
 
     #[command(flatten)]
-    power_check: PowerCheck,
+    power_check: PowerFlags,
 
     /// Draw the hubs from these sets and not from the tree: a table of feature ids and their sets, with a heading
     #[arg(long, help_heading = "Planted effects", value_name = "FILE")]
@@ -45,6 +52,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { study, null_check, nulls, power_check, feature_sets, summary, qq_plot, power_plot } = arguments;
+    let (null_check, nulls, power_check) = (null_check.get(), nulls.get(), power_check.get());
     let (with_nulls, with_effects) = (null_check.replicates > 0, power_check.planted > 0);
     if !with_nulls && !with_effects {
         return Err(Error::Option("--replicates and --planted are both 0, so there is nothing to check".into()).into());
@@ -58,14 +66,13 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let paths = [summary, qq_plot, power_plot].into_iter().flatten().map(PathBuf::as_path);
     Outputs::check(paths, study.paths().chain(feature_sets.as_deref()))?;
 
-    let power_check =
-        PowerCheck { feature_sets: feature_sets.as_deref().map(read_sets).transpose()?, ..power_check.clone() };
+    let power_check = PowerCheck { feature_sets: feature_sets.as_deref().map(read_sets).transpose()?, ..power_check };
     let files = study.read()?;
-    let post = study.post(&files)?.on_progress(progress::bar());
+    let post = study.post(&files).on_progress(progress::bar());
     let calibration = Calibration::new(&post, nulls.clone())?;
     let (samples, features) = (calibration.samples(), calibration.features());
     tell(format_args!("{samples}\nFeatures: kept {} of the table's {}", features.kept, features.in_table));
-    let errors = with_nulls.then(|| calibration.null_errors(null_check)).transpose()?;
+    let errors = with_nulls.then(|| calibration.null_errors(&null_check)).transpose()?;
     let curves = with_effects.then(|| calibration.power(&power_check)).transpose()?;
 
     let mut outputs = Outputs::default();
@@ -73,7 +80,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         let summary = json!({
             "version": env!("CARGO_PKG_VERSION"),
             "model": post.model,
-            "options": study.options,
+            "options": post.options,
             "nulls": nulls,
             "planting": power_check,
             "samples": samples,

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 
-use super::tell;
-use crate::{
-    Adapter, AdapterKind, adapters,
+use super::{
     benchmark::{Benchmark, Kind, Measurement},
-    compute::Speeds,
-    decimal::Significant,
-    options::require,
+    tell,
+};
+use crate::{
+    engine::{Adapter, AdapterKind, Speeds, adapters},
+    numeric::{Significant, simd::instruction_set},
+    run::require,
 };
 
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    require("seconds", Some(arguments.seconds), 0.0..=86_400.0)?;
+    require("--seconds", Some(arguments.seconds), 0.0..=86_400.0)?;
     let (adapters, mut out) = (adapters(), io::stdout());
     if !arguments.json {
         list(&mut out, &adapters, !arguments.benchmark)?;
@@ -38,7 +39,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         return benchmark(&mut out, adapters, arguments);
     }
     if arguments.json {
-        let (threads, instructions) = (rayon::current_num_threads(), crate::simd::instruction_set());
+        let (threads, instructions) = (rayon::current_num_threads(), instruction_set());
         writeln!(
             out,
             "{:#}",
@@ -49,7 +50,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 }
 
 fn list(out: &mut impl Write, adapters: &[Adapter], with_use: bool) -> io::Result<()> {
-    writeln!(out, "cpu: {} threads, {}", rayon::current_num_threads(), crate::simd::instruction_set())?;
+    writeln!(out, "cpu: {} threads, {}", rayon::current_num_threads(), instruction_set())?;
     let measured = Speeds::load().map(|speeds| speeds.adapters).unwrap_or_default();
     for adapter @ Adapter { number, name, backend, kind, largest_buffer } in adapters {
         let kind = match kind {

@@ -2,8 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::{
+    flags::{OptionFlags, TableFlags},
+    terminal::tell,
+};
 use crate::{
-    DistanceMatrix, Error, FeatureTable, Metadata, Model, Options, Post, Result, TableOptions, Taxonomy, Tree,
+    cohort::Model,
+    data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
+    error::{Error, Result},
+    io::read_table,
+    run::Post,
 };
 
 #[derive(clap::Args)]
@@ -29,7 +37,7 @@ pub(crate) struct StudyArguments {
     taxonomy: Option<PathBuf>,
 
     #[command(flatten)]
-    pub table_options: TableOptions,
+    pub table_options: TableFlags,
 
     /// The metadata column to test, or several joined by commas
     #[arg(long, help_heading = "Model", value_name = "COLUMN", required_unless_present = "outcomes")]
@@ -60,7 +68,7 @@ pub(crate) struct StudyArguments {
     conditions: Vec<(String, String)>,
 
     #[command(flatten)]
-    pub options: Options,
+    pub options: OptionFlags,
 }
 
 fn condition(text: &str) -> Result<(String, String), &'static str> {
@@ -96,26 +104,26 @@ impl StudyArguments {
 
     /// Checks what can be checked without the files.
     pub fn check(&self) -> Result<()> {
-        self.options.check()?;
-        self.model("").check()
+        self.options.get().check()?;
+        self.model(None).check()
     }
 
     /// Checks the arguments, and sets the number of threads for the whole process.
     pub fn start(&self) -> anyhow::Result<()> {
         self.check()?;
         // This fails only where the program that embeds the command has already started the threads.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(self.options.threads.unwrap_or(0)).build_global();
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(self.options.get().threads.unwrap_or(0)).build_global();
         Ok(())
     }
 
     /// Reads the files, and tells the user of any choice made.
     pub fn read(&self) -> Result<StudyFiles> {
-        self.read_beside(InMemory::default()).inspect(|files| files.notes.iter().for_each(super::tell))
+        self.read_beside(InMemory::default()).inspect(|files| files.notes.iter().for_each(tell))
     }
 
     /// Reads the remaining files side by side, while the GPU opens if it is sure to be used.
     pub fn read_beside(&self, InMemory { table, metadata, outcomes }: InMemory) -> Result<StudyFiles> {
-        let read_table = || table.map_or_else(|| crate::io::read_table(&self.table, &self.table_options), Ok);
+        let table = || table.map_or_else(|| read_table(&self.table, &self.table_options.get()), Ok);
         let read_others = || {
             let (metadata, outcomes) = self.read_metadata(metadata, outcomes)?;
             let tree = self.tree.as_ref().map(Tree::read).transpose()?;
@@ -130,8 +138,8 @@ impl StudyArguments {
         };
         let (table, others) = std::thread::scope(|scope| {
             // The run reports a failure, when it asks for the device again.
-            scope.spawn(|| drop(crate::compute::prepare_device(&self.options)));
-            rayon::join(read_table, read_others)
+            scope.spawn(|| drop(self.options.get().hardware().prepare()));
+            rayon::join(table, read_others)
         });
         let ((table, notes), (metadata, outcomes, tree, distances, taxonomy)) = (table?, others?);
         let metadata = metadata.map_or_else(|| Metadata::new(table.sample_ids()), Ok)?;
@@ -148,7 +156,7 @@ impl StudyArguments {
             files.table = files.table.transposed();
             files.metadata = Metadata::new(files.table.sample_ids())?;
         }
-        files.outcomes.resize(1, String::new());
+        files.outcomes.truncate(1);
         Ok(files)
     }
 
@@ -162,7 +170,10 @@ impl StudyArguments {
         let metadata = metadata.map_or_else(|| Metadata::read(path), Ok)?;
         if let Some(path) = &self.outcomes {
             let outcomes = outcomes.map_or_else(|| Metadata::read(path), Ok)?;
-            let names = outcomes.column_names().into_iter().map(str::to_owned).collect();
+            let names: Vec<String> = outcomes.column_names().into_iter().map(str::to_owned).collect();
+            if names.is_empty() {
+                return Err(Error::Invalid("the table of outcomes has no column besides the ids".into()));
+            }
             return Ok((Some(metadata.join(&outcomes).map_err(|error| error.in_file(path))?), names));
         }
         let columns = metadata.column_names();
@@ -174,21 +185,17 @@ impl StudyArguments {
         Ok((Some(metadata), names))
     }
 
-    fn model(&self, outcome: &str) -> Model {
+    fn model(&self, outcome: Option<&String>) -> Model {
         let Self { case, reference, covariates, subject, conditions, .. } = self;
         let [case, reference, covariates, subject] = [case, reference, covariates, subject].map(Option::clone);
-        Model { outcome: outcome.to_owned(), case, reference, covariates, subject, only: conditions.clone() }
+        Model { outcome: outcome.cloned(), case, reference, covariates, subject, only: conditions.clone() }
     }
 
     /// The run that these arguments describe.
-    pub fn post<'a>(&self, files: &'a StudyFiles) -> Result<Post<'a>> {
-        let (first, more) = files
-            .outcomes
-            .split_first()
-            .ok_or_else(|| Error::Invalid("the table of outcomes has no column besides the ids".into()))?;
-        let mut post = Post::new(&files.table, &files.metadata, self.model(first))
-            .more_outcomes(more)
-            .options(self.options.clone());
+    pub fn post<'a>(&self, files: &'a StudyFiles) -> Post<'a> {
+        let mut post = Post::new(&files.table, &files.metadata, self.model(files.outcomes.first()))
+            .more_outcomes(files.outcomes.iter().skip(1))
+            .options(self.options.get());
         if let Some(tree) = &files.tree {
             post = post.tree(tree);
         }
@@ -198,6 +205,6 @@ impl StudyArguments {
         if let Some(taxonomy) = &files.taxonomy {
             post = post.taxonomy(taxonomy);
         }
-        Ok(post)
+        post
     }
 }

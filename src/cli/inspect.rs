@@ -3,8 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::error::some_of;
-use crate::{Contents, FileKind, TableOptions, inspect};
+use super::flags::TableFlags;
+use crate::{
+    error::some_of,
+    io::inspect,
+    io::{Contents, FileKind},
+};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -20,11 +24,11 @@ pub(super) struct Arguments {
     kind: Option<FileKind>,
 
     #[command(flatten)]
-    table_options: TableOptions,
+    table: TableFlags,
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let contents = inspect(&arguments.file, arguments.kind, &arguments.table_options)?;
+    let contents = inspect(&arguments.file, arguments.kind, &arguments.table.get())?;
     let text = if arguments.json { serde_json::to_string_pretty(&contents)? } else { describe(&contents).join("\n") };
     Ok(writeln!(io::stdout(), "{text}")?)
 }

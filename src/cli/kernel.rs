@@ -6,7 +6,7 @@ use super::{
     inputs::StudyArguments,
     output::{Outputs, is_csv},
 };
-use crate::{Error, MatrixKind};
+use crate::{error::Error, run::MatrixKind};
 
 /// The study's flags that mean nothing for one matrix.
 const HIDDEN: [&str; 13] = [
@@ -51,13 +51,13 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { feature, matrix, output, study } = arguments;
-    let Some(&[c]) = study.options.c.as_deref() else {
+    let Some(&[c]) = study.options.get().c.as_deref() else {
         return Err(Error::Option("--c takes one value here".into()).into());
     };
     study.start()?;
     Outputs::check(output.as_deref(), study.paths())?;
     let files = study.read_with_feature(feature)?;
-    let matrix = study.post(&files)?.kernel(feature, c, *matrix)?;
+    let matrix = study.post(&files).kernel(feature, c, *matrix)?;
     let mut outputs = Outputs::default();
     outputs.write(output.as_deref(), |out| matrix.write_table(out, is_csv(output.as_deref())))?;
     outputs.commit()

@@ -1,24 +1,30 @@
 //! The command line: a module for each subcommand.
 
+mod benchmark;
 mod calibrate;
 mod completions;
 mod devices;
-pub(crate) mod inputs;
+mod flags;
+mod inputs;
 mod inspect;
 mod kernel;
 mod output;
 mod progress;
 mod simulate;
+mod terminal;
 mod test;
 
-use std::{
-    ffi::OsString,
-    io::{self, Write},
-};
+use std::{ffi::OsString, io};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+pub(crate) use flags::with_flags;
+#[cfg(feature = "python")]
+pub(crate) use inputs::{InMemory, StudyArguments, StudyFiles};
+#[cfg(feature = "python")]
+pub(crate) use terminal::printable;
+use terminal::tell;
 
-use crate::Error;
+use crate::error::Error;
 
 /// POST, the phylogeny-guided association test for microbiome features
 #[derive(Parser)]
@@ -68,7 +74,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return 0;
     }
-    tell(format_args!("error: {error:#}"));
+    tell(with_flags(&format!("error: {error:#}")));
     if matches!(error.downcast_ref(), Some(Error::Option(_))) { 2 } else { 1 }
 }
 
@@ -80,18 +86,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
-        Command::Completions { shell } => completions::print_script(shell),
-        Command::Man { folder } => completions::write_man_pages(&folder),
+        Command::Completions { shell } => completions::print_script(Arguments::command(), shell),
+        Command::Man { folder } => completions::write_man_pages(Arguments::command(), &folder),
     }
-}
-
-/// Writes a line to standard error.
-fn tell(message: impl std::fmt::Display) {
-    // There is nowhere left to report a failure.
-    let _ = writeln!(io::stderr(), "{}", printable(message));
-}
-
-/// Replaces the control characters from users' files, which could otherwise steer a terminal.
-pub(crate) fn printable(message: impl std::fmt::Display) -> String {
-    message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }

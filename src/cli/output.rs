@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use atomic_write_file::AtomicWriteFile;
 
-use crate::Error;
+use crate::error::Error;
 
 /// Files that are written beside their destinations, and moved there together once all are complete.
 #[derive(Default)]
@@ -46,26 +46,77 @@ impl Outputs {
         path: Option<&Path>,
         content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> anyhow::Result<()> {
-        let buffered = |out: &mut dyn Write| {
-            let mut out = BufWriter::new(out);
-            content(&mut out).and_then(|()| out.flush())
-        };
-        match path {
-            None => Ok(buffered(&mut io::stdout().lock())?),
-            Some(path) if is_stream(path) => {
-                File::create(path).and_then(|mut file| buffered(&mut file)).with_context(|| cannot_write(path))
-            }
-            Some(path) => {
-                let mut file = AtomicWriteFile::open(resolved(path)).with_context(|| cannot_write(path))?;
-                buffered(&mut file).with_context(|| cannot_write(path))?;
-                self.0.push((path.to_owned(), file));
-                Ok(())
-            }
+        let mut output = Output::new(path);
+        let written = content(&mut output);
+        self.finish(output, written)
+    }
+
+    /// Takes an `output` on, unless what was `written` to it has failed.
+    pub fn finish(&mut self, mut output: Output<'_>, written: io::Result<()>) -> anyhow::Result<()> {
+        let written = written.and_then(|()| output.flush());
+        let Some(path) = output.path else { return Ok(written?) };
+        written.with_context(|| cannot_write(path))?;
+        if let Some((Destination::File(file), _)) = output.open.map(BufWriter::into_parts) {
+            self.0.push((path.to_owned(), file));
         }
+        Ok(())
     }
 
     pub fn commit(self) -> anyhow::Result<()> {
         self.0.into_iter().try_for_each(|(path, file)| file.commit().with_context(|| cannot_write(&path)))
+    }
+}
+
+/// A file, or standard output without a path. It is opened when it is first written to.
+pub(super) struct Output<'a> {
+    path: Option<&'a Path>,
+    open: Option<BufWriter<Destination>>,
+}
+
+enum Destination {
+    Stream(Box<dyn Write + Send>),
+    File(AtomicWriteFile),
+}
+
+impl<'a> Output<'a> {
+    pub fn new(path: Option<&'a Path>) -> Self {
+        Self { path, open: None }
+    }
+
+    fn opened(&mut self) -> io::Result<&mut BufWriter<Destination>> {
+        let writer = match (self.open.take(), self.path) {
+            (Some(writer), _) => writer,
+            (None, None) => BufWriter::new(Destination::Stream(Box::new(io::stdout()))),
+            (None, Some(path)) if is_stream(path) => BufWriter::new(Destination::Stream(Box::new(File::create(path)?))),
+            (None, Some(path)) => BufWriter::new(Destination::File(AtomicWriteFile::open(resolved(path))?)),
+        };
+        Ok(self.open.insert(writer))
+    }
+}
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.opened()?.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.opened()?.flush()
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Stream(stream) => stream.write(bytes),
+            Self::File(file) => file.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::Stream(stream) => stream.flush(),
+            Self::File(file) => file.flush(),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::Progress;
+use crate::monitor::Progress;
 
 /// A shorter run shows no bar.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -4,8 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::{output::Outputs, tell};
-use crate::{Community, FeatureTable, Result, Simulation, Simulator, SyntheticCommunity, Tree, decimal::Significant};
+use super::{
+    flags::{CommunityFlags, SimulationFlags},
+    output::Outputs,
+    tell,
+};
+use crate::{
+    data::{FeatureTable, Tree},
+    error::Result,
+    numeric::Significant,
+    simulate::{Community, Simulation, Simulator},
+};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -22,13 +31,7 @@ pub(super) struct Arguments {
     overwrite: bool,
 
     /// Fit the community to these counts, rather than invent one
-    #[arg(
-        long,
-        help_heading = "Community",
-        value_name = "FILE",
-        requires = "tree",
-        conflicts_with = "SyntheticCommunity"
-    )]
+    #[arg(long, help_heading = "Community", value_name = "FILE", requires = "tree", conflicts_with = "CommunityFlags")]
     table: Option<PathBuf>,
 
     /// The tree of that table's features
@@ -40,7 +43,7 @@ pub(super) struct Arguments {
     most_abundant: Option<usize>,
 
     #[command(flatten)]
-    shape: SyntheticCommunity,
+    shape: CommunityFlags,
 
     /// θ, the over-dispersion (default: fitted, or 4 over the number of features)
     #[arg(long, help_heading = "Community", value_name = "X")]
@@ -51,7 +54,7 @@ pub(super) struct Arguments {
     density: Option<f64>,
 
     #[command(flatten)]
-    simulation: Simulation,
+    simulation: SimulationFlags,
 
     /// Which of the seed's studies to draw; all share the community and tree
     #[arg(long, help_heading = "Study", value_name = "N", default_value_t = 0)]
@@ -59,16 +62,16 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    fn community(&self) -> Result<Community> {
+    fn community(&self, simulation: &Simulation) -> Result<Community> {
         let community = match (&self.table, &self.tree) {
             (Some(table), Some(tree)) => {
                 Community::fit(&FeatureTable::read(table)?, Tree::read(tree)?, self.most_abundant)
             }
-            _ => Community::synthetic(&self.shape, self.simulation.seed),
+            _ => Community::synthetic(&self.shape.get(), simulation.seed),
         }?;
         match (self.dispersion, self.density) {
             (Some(dispersion), _) => community.with_dispersion(dispersion),
-            (_, Some(density)) => community.with_density(density, self.simulation.depth),
+            (_, Some(density)) => community.with_density(density, simulation.depth),
             _ => Ok(community),
         }
     }
@@ -76,6 +79,7 @@ impl Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { output: folder, biom, overwrite, simulation, replicate, .. } = arguments;
+    let simulation = simulation.get();
     simulation.check()?;
     let names =
         [if *biom { "table.biom" } else { "table.tsv" }, "tree.nwk", "metadata.tsv", "truth.tsv", "taxonomy.tsv"];
@@ -84,7 +88,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if let Some(taken) = paths.iter().find(|path| !overwrite && path.exists()) {
         anyhow::bail!("{} exists; choose another folder, or add --overwrite", taken.display());
     }
-    let community = arguments.community()?;
+    let community = arguments.community(&simulation)?;
     let simulator = Simulator::new(&community, simulation.clone())?;
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let inputs = [&arguments.table, &arguments.tree].into_iter().flatten();

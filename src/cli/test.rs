@@ -1,7 +1,7 @@
 //! `phylopost test`.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     time::Instant,
 };
@@ -10,10 +10,15 @@ use anyhow::Context;
 
 use super::{
     inputs::StudyArguments,
-    output::{Outputs, is_csv},
+    output::{Output, Outputs, is_csv},
     progress, tell,
 };
-use crate::{Report, Results, Seconds, TableFormat};
+use crate::{
+    error::{Error, Result},
+    monitor::{Seconds, Stage},
+    report::Report,
+    run::{OutcomeResults, Results, Sink, TableFormat, TableWriter},
+};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("drawn").multiple(true))]
@@ -48,7 +53,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { study, output, per_c, summary: summary_path, report, figures, .. } = arguments;
-    let start = Instant::now();
+    let (start, is_drawn) = (Instant::now(), report.is_some() || figures.is_some());
     study.start()?;
     if let Some(folder) = figures {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
@@ -57,25 +62,35 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
     let files = study.read()?;
     let mut seconds = Seconds::default();
-    seconds.add("reading", start.elapsed().as_secs_f64());
-    let results = study.post(&files)?.on_progress(progress::bar()).run()?;
-    let mut summary = results.summary().clone();
-    summary.seconds.iter().for_each(|(stage, spent)| seconds.add(stage, spent));
-
-    let (writing, mut outputs) = (Instant::now(), Outputs::default());
+    seconds.add(Stage::Reading.name(), start.elapsed().as_secs_f64());
     let format = TableFormat { csv: is_csv(output.as_deref()), per_c: *per_c };
-    let written = outputs.write(output.as_deref(), |out| results.write_table(out, format));
-    // A reader that closes standard output early must not cost the run its other files.
+    let mut sink = Destinations {
+        table: TableWriter::new(Output::new(output.as_deref()), format),
+        written: Ok(()),
+        seconds: 0.0,
+        goes_on_unwritten: output.is_none() && (is_drawn || summary_path.is_some()),
+        kept: is_drawn.then(Vec::new),
+    };
+    let run = study.post(&files).on_progress(progress::bar()).run_into(&mut sink);
+
+    let mut outputs = Outputs::default();
+    let mut summary = match run {
+        Err(error) if sink.written.is_ok() => return Err(error.into()),
+        Err(_) => return outputs.finish(sink.table.into_inner(), sink.written),
+        Ok(summary) => summary,
+    };
+    let written = outputs.finish(sink.table.into_inner(), sink.written);
     let closed = if output.is_some() { written.map(|()| None)? } else { written.err() };
-    seconds.add("writing", writing.elapsed().as_secs_f64());
-    // Nor must a report that fails cost it the results.
+    summary.seconds.iter().for_each(|(stage, spent)| seconds.add(stage, spent));
+    seconds.add(Stage::Writing.name(), sink.seconds);
+    // A report that fails must not cost the run its results.
     let mut drawn = Ok(());
-    if report.is_some() || figures.is_some() {
+    if let Some(outcomes) = sink.kept {
         let drawing = Instant::now();
-        drawn = arguments.draw(&results, &mut outputs);
-        seconds.add("report", drawing.elapsed().as_secs_f64());
+        drawn = arguments.draw(&Results::new(outcomes, summary.clone()), &mut outputs);
+        seconds.add(Stage::Report.name(), drawing.elapsed().as_secs_f64());
     }
-    seconds.add("total", start.elapsed().as_secs_f64());
+    seconds.add(Stage::Total.name(), start.elapsed().as_secs_f64());
     summary.seconds = seconds;
     if let Some(path) = summary_path {
         outputs.write(Some(path), |out| {
@@ -85,6 +100,30 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     outputs.commit()?;
     tell(&summary);
     drawn.and(closed.map_or(Ok(()), Err))
+}
+
+/// Writes each outcome as it comes, and keeps it only for a report.
+struct Destinations<'a> {
+    table: TableWriter<Output<'a>>,
+    written: io::Result<()>,
+    seconds: f64,
+    /// A reader that closes standard output early must not cost the run its other files.
+    goes_on_unwritten: bool,
+    kept: Option<Vec<OutcomeResults>>,
+}
+
+impl Sink for Destinations<'_> {
+    fn take(&mut self, outcome: OutcomeResults) -> Result<()> {
+        let start = Instant::now();
+        if self.written.is_ok() {
+            self.written = self.table.write(&outcome);
+        }
+        self.seconds += start.elapsed().as_secs_f64();
+        if let Some(kept) = &mut self.kept {
+            kept.push(outcome);
+        }
+        if self.written.is_ok() || self.goes_on_unwritten { Ok(()) } else { Err(Error::Cancelled) }
+    }
 }
 
 impl Arguments {

@@ -1,22 +1,24 @@
 //! The design matrix X: a formula's columns, coded as R's `model.matrix` codes them.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
-use super::formula::{Coding, Formula, Term, Variable};
-use super::variable::{Factor, Samples, Values};
-use crate::data::{Column, limits};
-use crate::error::{Result, quoted, refuse};
+use super::{
+    formula::{Coding, Formula, Term, Variable},
+    variable::{Factor, Samples, Values},
+};
+use crate::{
+    data::{Column, limits},
+    error::{Result, quoted, refuse},
+    numeric::{Span, standardised},
+};
 
-/// A standardised column with less than this share of its length outside the others adds nothing to the rank.
-pub(super) const RANK_TOLERANCE: f64 = 1e-7;
-
-pub(super) struct Design {
+pub(crate) struct Design {
     /// Orthonormal: the intercept, then what each of `columns` adds to those before it.
     pub basis: DMatrix<f64>,
     /// The independent columns, standardised.
-    pub columns: Vec<(String, Vec<f64>)>,
+    columns: Vec<(String, Vec<f64>)>,
     /// The name of each term that has a column, with the rank of the design up to and including it.
-    pub terms: Vec<(String, usize)>,
+    terms: Vec<(String, usize)>,
     /// Those terms as the account lists them.
     pub used: Vec<String>,
     /// The other columns, each with the reason.
@@ -31,7 +33,7 @@ struct Covariate {
 
 impl Design {
     /// `columns` holds the metadata column of each of the formula's variables.
-    pub fn build(formula: &Formula, columns: &[&Column], samples: Samples<'_>) -> Result<Self> {
+    pub(super) fn build(formula: &Formula, columns: &[&Column], samples: Samples<'_>) -> Result<Self> {
         let covariates = formula.variables.iter().zip(columns);
         let covariates = covariates.map(|(variable, column)| Covariate::read(variable, column, samples));
         let covariates = covariates.collect::<Result<Vec<_>>>()?;
@@ -175,47 +177,4 @@ fn product_column(parts: &[Part<'_>], mut index: usize, n: usize) -> (String, Ve
         }
     }
     (labels.join(":"), product)
-}
-
-/// The values with mean 0 and mean square 1, unless they are constant.
-pub(super) fn standardised(mut values: Vec<f64>) -> Option<Vec<f64>> {
-    // Shifting by one of the values is exact for timestamps, and scaling then keeps the squares finite.
-    let origin = *values.first()?;
-    let reach = values.iter().map(|value| (value - origin).abs()).fold(0.0, f64::max);
-    if reach <= 4.0 * f64::EPSILON * origin.abs() {
-        return None;
-    }
-    values.iter_mut().for_each(|value| *value = (*value - origin) / reach);
-    let n = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / n;
-    let spread = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / n).sqrt();
-    values.iter_mut().for_each(|value| *value = (*value - mean) / spread);
-    Some(values)
-}
-
-/// An orthonormal basis that grows by Gram–Schmidt, so that a dependent column is known by name.
-struct Span(Vec<DVector<f64>>);
-
-impl Span {
-    fn of_intercept(n: usize) -> Self {
-        Self(vec![DVector::from_element(n, (n as f64).sqrt().recip())])
-    }
-
-    fn rank(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Adds a column, and says whether it raised the rank.
-    fn add(&mut self, column: &[f64]) -> bool {
-        let mut rest = DVector::from_column_slice(column).normalize();
-        // The second pass removes what rounding left of the first.
-        for direction in self.0.iter().chain(&self.0) {
-            rest.axpy(-direction.dot(&rest), direction, 1.0);
-        }
-        rest.try_normalize(RANK_TOLERANCE).map(|direction| self.0.push(direction)).is_some()
-    }
-
-    fn into_basis(self) -> DMatrix<f64> {
-        DMatrix::from_columns(&self.0)
-    }
 }

@@ -8,8 +8,10 @@
 //! variable    = name | function "(" variable ["," ["ref" "="] name] ")"
 //! ```
 
-use crate::data::limits;
-use crate::error::{Error, Result, quoted, refuse};
+use crate::{
+    data::limits,
+    error::{Error, Result, quoted, refuse},
+};
 
 const SYMBOLS: [char; 8] = ['+', '*', ':', '(', ')', ',', '=', '~'];
 const QUOTES: [char; 3] = ['`', '"', '\''];

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use crate::data::ids::IdMap;
-use crate::data::numbers::finite;
-use crate::data::{FeatureTable, Metadata};
-use crate::error::{Error, Result, invalid, quoted, refuse, some_of};
+use crate::{
+    data::{FeatureTable, Metadata, ids::IdMap, numbers::finite},
+    error::{Error, Result, invalid, quoted, refuse, some_of},
+};
 
 /// The table with the metadata's samples as its columns, transposed if they are its rows.
 pub(crate) fn oriented<'a>(table: &'a FeatureTable, metadata: &Metadata) -> Result<Cow<'a, FeatureTable>> {

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// ```
 #[derive(Clone, Debug, Serialize)]
 pub struct Model {
-    pub(crate) outcome: String,
+    pub(crate) outcome: Option<String>,
     pub(crate) case: Option<String>,
     pub(crate) reference: Option<String>,
     pub(crate) covariates: Option<String>,
@@ -24,7 +24,12 @@ impl Model {
     /// A model of this metadata column. Two values make it binary, more numbers continuous, and more texts a
     /// comparison of groups, as does `factor(column)`.
     pub fn new(outcome: impl Into<String>) -> Self {
-        Self { outcome: outcome.into(), case: None, reference: None, covariates: None, subject: None, only: Vec::new() }
+        Self { outcome: Some(outcome.into()).filter(|name| !name.is_empty()), ..Self::without_outcome() }
+    }
+
+    /// A model that only chooses samples, for [`Post::kernel`](crate::Post::kernel).
+    pub fn without_outcome() -> Self {
+        Self { outcome: None, case: None, reference: None, covariates: None, subject: None, only: Vec::new() }
     }
 
     /// The outcome's level that is coded 1. Every other level is coded 0.
@@ -63,6 +68,10 @@ impl Model {
     /// Finds the mistakes that need no data to be seen, such as a formula that does not parse.
     pub fn check(&self) -> Result<()> {
         self.formula().map(drop)
+    }
+
+    pub(crate) fn outcome_name(&self) -> Result<&str> {
+        self.outcome.as_deref().ok_or_else(|| Error::Option("name the metadata's column that is the outcome".into()))
     }
 
     pub(super) fn formula(&self) -> Result<Formula> {

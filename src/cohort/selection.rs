@@ -1,16 +1,37 @@
 //! Dropping samples, with a record of which and why.
 
-use super::account::DroppedSamples;
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
 use super::variable::same_value;
-use crate::data::{Column, Metadata};
-use crate::error::{Result, quoted, refuse, some_of};
+use crate::{
+    data::{BySample, Column, Indexed, Metadata, TableColumn},
+    error::{Result, quoted, refuse, some_of},
+};
+
+/// Samples left out for one reason.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DroppedSamples {
+    /// Why, such as `not in the metadata`.
+    pub reason: String,
+    /// Which.
+    pub ids: Vec<String>,
+}
+
+impl Display for DroppedSamples {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "dropped {} {}: {}", self.ids.len(), self.reason, some_of(&self.ids, 3))
+    }
+}
 
 /// The samples still in play.
 pub(super) struct Selection<'a> {
     table_ids: &'a [String],
     metadata: &'a Metadata,
     /// Each sample's column in the table and row in the metadata.
-    pub kept: Vec<(usize, usize)>,
+    pub kept: Vec<(TableColumn, usize)>,
     pub dropped: Vec<DroppedSamples>,
 }
 
@@ -21,7 +42,7 @@ impl<'a> Selection<'a> {
         let (mut is_in_table, mut unknown) = (vec![false; metadata.sample_ids().len()], Vec::new());
         for (sample, id) in table_ids.iter().enumerate() {
             if let Some(row) = metadata.row_of(id) {
-                selection.kept.push((sample, row));
+                selection.kept.push((TableColumn::new(sample), row));
                 is_in_table[row] = true;
             } else {
                 unknown.push(id.clone());
@@ -67,7 +88,7 @@ impl<'a> Selection<'a> {
         Ok(())
     }
 
-    pub fn drop_shallow(&mut self, depths: &[f64], min_depth: f64) {
+    pub fn drop_shallow(&mut self, depths: &Indexed<TableColumn, f64>, min_depth: f64) {
         self.drop_if("with no reads".into(), |sample, _| depths[sample] <= 0.0);
         self.drop_if(format!("with fewer than {min_depth} reads"), |sample, _| depths[sample] < min_depth);
     }
@@ -76,9 +97,13 @@ impl<'a> Selection<'a> {
         self.drop_if(format!("with a missing {}", column.name), |_, row| column.is_missing(row));
     }
 
-    fn drop_if(&mut self, reason: String, applies: impl Fn(usize, usize) -> bool) {
+    pub fn columns(&self) -> BySample<TableColumn> {
+        self.kept.iter().map(|&(column, _)| column).collect()
+    }
+
+    fn drop_if(&mut self, reason: String, applies: impl Fn(TableColumn, usize) -> bool) {
         let gone = self.kept.extract_if(.., |&mut (sample, row)| applies(sample, row));
-        let ids = gone.map(|(sample, _)| self.table_ids[sample].clone()).collect();
+        let ids = gone.map(|(sample, _)| self.table_ids[sample.index()].clone()).collect();
         self.record(reason, ids);
     }
 

@@ -7,10 +7,8 @@ use nalgebra::DMatrix;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::formula::Formula;
-use super::{Cohort, Model, assemble};
-use crate::data::Metadata;
-use crate::error::Error;
+use super::{Design, Model, Roster, formula::Formula};
+use crate::{data::Metadata, error::Error};
 
 const SAMPLES: usize = 90;
 
@@ -23,9 +21,11 @@ fn metadata_text() -> String {
     "id\ty\tx\tz\ta\tbody-site\tbatch\n".to_owned() + &(0..SAMPLES).map(row).collect::<String>()
 }
 
-fn cohort(formula: &str) -> Cohort {
+fn design(formula: &str) -> Design {
     let metadata = Metadata::from_bytes(metadata_text().as_bytes()).unwrap();
-    assemble(metadata.sample_ids(), &[1.0; SAMPLES], &metadata, &Model::new("y").covariates(formula), 0.0).unwrap()
+    let depths = vec![1.0; SAMPLES].into();
+    let roster = Roster { table_ids: metadata.sample_ids(), depths: &depths, metadata: &metadata, min_depth: 0.0 };
+    roster.cohort(&Model::new("y").covariates(formula)).unwrap().design
 }
 
 /// R's model matrix for each formula, or `None` without R.
@@ -74,7 +74,7 @@ fn the_column_space_is_that_of_r() {
     };
     assert_eq!(matrices.len(), formulas.len());
     for (formula, theirs) in formulas.iter().zip(matrices) {
-        let ours = cohort(formula).basis;
+        let ours = design(formula).basis;
         assert_eq!(ours.ncols(), theirs.rank(1e-7), "{formula}");
         assert!((&theirs - &ours * ours.tr_mul(&theirs)).amax() < 1e-10, "{formula}");
     }
@@ -82,11 +82,11 @@ fn the_column_space_is_that_of_r() {
 
 #[test]
 fn the_basis_is_orthonormal_and_starts_with_the_intercept() {
-    let Cohort { basis, account, .. } = cohort("x + factor(a, ref = 'v') + body-site");
+    let Design { basis, used, .. } = design("x + factor(a, ref = 'v') + body-site");
     assert!(basis.tr_mul(&basis).is_identity(1e-12));
     assert_eq!(basis.column(0).min(), basis.column(0).max());
     assert_eq!(basis.ncols(), 5);
-    assert!(account.covariates[1].contains("reference v"));
+    assert!(used[1].contains("reference v"));
 }
 
 #[test]

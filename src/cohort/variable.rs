@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::data::ids::{IdMap, check_decoded};
-use crate::data::numbers::{Notation, finite, is_formatted_number, not_a_number};
-use crate::data::{Cells, Column, Metadata};
-use crate::error::{Result, quoted, refuse, some_of};
+use crate::{
+    data::{
+        Cells, Column, Metadata,
+        ids::{IdMap, check_decoded},
+        numbers::{Notation, finite, is_formatted_number, not_a_number},
+    },
+    error::{Result, quoted, refuse, some_of},
+};
 
 /// The kept samples, as rows of the metadata. None has a missing value in a column that the model uses.
 #[derive(Clone, Copy)]
@@ -20,7 +24,8 @@ pub(super) enum Values {
 }
 
 /// Levels that all occur, the reference first, and each sample's position among them.
-pub(super) struct Factor {
+#[derive(Debug)]
+pub(crate) struct Factor {
     pub levels: Vec<String>,
     pub codes: Vec<u32>,
 }

@@ -1,8 +1,10 @@
 //! Distances between features, in place of a tree.
 
-use super::ids::{borrowed, check_ids};
-use super::limits;
-use super::table::owned;
+use super::{
+    ids::{borrowed, check_ids},
+    limits,
+    table::owned,
+};
 use crate::error::{Result, quoted, refuse};
 
 /// How far mirrored entries may differ, relative to the largest: text files round them.

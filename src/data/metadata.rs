@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Strings;
-use super::ids::{IdMap, borrowed, check_decoded, check_ids};
-use super::table::owned;
+use super::{
+    Strings,
+    ids::{IdMap, borrowed, check_decoded, check_ids},
+    table::owned,
+};
 use crate::error::{Result, quoted, refuse, some_of};
 
 /// Named columns with a value for each sample. Cloning shares the data.

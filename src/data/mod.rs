@@ -2,19 +2,19 @@
 
 mod distances;
 pub(crate) mod ids;
+mod index;
 pub(crate) mod limits;
 mod metadata;
 pub(crate) mod numbers;
-mod sparse;
 mod strings;
 mod table;
 mod taxonomy;
 mod tree;
 
 pub use distances::DistanceMatrix;
+pub(crate) use index::{ByFeature, BySample, Feature, Indexed, Sample, TableColumn, index_type};
 pub use metadata::Metadata;
 pub(crate) use metadata::{Cells, Column, cleaned, is_missing};
-pub(crate) use sparse::{SparseRow, SparseRows};
 pub(crate) use strings::Strings;
 pub use table::FeatureTable;
 pub(crate) use table::check_count;

@@ -1,8 +1,14 @@
 //! The feature table.
 
-use super::ids::{borrowed, check_ids};
-use super::{SparseRows, Taxonomy, limits};
-use crate::error::{Result, quoted, refuse};
+use super::{
+    Taxonomy,
+    ids::{borrowed, check_ids},
+    limits,
+};
+use crate::{
+    error::{Result, quoted, refuse},
+    numeric::SparseRows,
+};
 
 /// Counts or proportions of features (ASVs, OTUs or taxa) in samples. Zeros take no memory.
 ///
@@ -90,6 +96,15 @@ impl FeatureTable {
     #[must_use]
     pub fn with_taxonomy(self, taxonomy: Taxonomy) -> Self {
         Self { taxonomy: Some(taxonomy), ..self }
+    }
+
+    /// Gives the table a taxonomy from one lineage for each feature, unless all are empty.
+    pub(crate) fn with_lineages(self, lineages: Vec<String>) -> Result<Self> {
+        if lineages.iter().all(String::is_empty) {
+            return Ok(self);
+        }
+        let taxonomy = Taxonomy::new(self.feature_ids.iter().zip(lineages))?;
+        Ok(self.with_taxonomy(taxonomy))
     }
 
     /// The ids of the rows.

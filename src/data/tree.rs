@@ -1,7 +1,6 @@
 //! The phylogeny, as flat arrays.
 
-use super::ids::check_ids;
-use super::{Strings, limits};
+use super::{Strings, ids::check_ids, limits};
 use crate::error::{Result, refuse};
 
 /// A tree with branch lengths and named tips.

@@ -2,12 +2,14 @@
 
 use hdf5_reader::{Dataset, Datatype, H5Type, Hdf5File, OpenOptions};
 
-use super::headings::extend_lineage;
-use super::source::damaged;
-use super::table::with_lineages;
-use crate::data::FeatureTable;
-use crate::data::limits::{self, Limit};
-use crate::error::{Result, invalid};
+use super::{headings::extend_lineage, stream::damaged};
+use crate::{
+    data::{
+        FeatureTable,
+        limits::{self, Limit},
+    },
+    error::{Result, invalid},
+};
 
 /// Deflate shrinks nothing by more than this, so no dataset can be larger than the file by more.
 const BEST_COMPRESSION: usize = 1032;
@@ -35,7 +37,7 @@ pub(super) fn parse(bytes: Vec<u8>) -> Result<FeatureTable> {
     let entries = entries.map(|(sample, entry)| (features[entry] as usize, sample, values[entry]));
     let table = FeatureTable::from_triplets(feature_ids, sample_ids, entries)?;
     let lineages = lineages(&file, table.feature_ids().len())?;
-    with_lineages(table, lineages)
+    table.with_lineages(lineages)
 }
 
 fn dataset(file: &Hdf5File, path: &str, limit: Limit) -> Result<Dataset> {

@@ -5,11 +5,14 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::headings::{Heading, extend_lineage};
-use super::source::damaged;
-use super::table::with_lineages;
-use crate::data::{FeatureTable, Strings, limits};
-use crate::error::{Result, invalid, quoted, refuse};
+use super::{
+    headings::{Heading, extend_lineage},
+    stream::damaged,
+};
+use crate::{
+    data::{FeatureTable, Strings, limits},
+    error::{Result, invalid, quoted, refuse},
+};
 
 #[derive(Deserialize)]
 struct Document {
@@ -41,7 +44,7 @@ pub(super) fn parse(json: &[u8]) -> Result<FeatureTable> {
         }
         (other, _) => refuse!("the data do not fit the matrix_type {}", quoted(other)),
     }?;
-    with_lineages(table, rows.lineages.iter().map(String::from).collect())
+    table.with_lineages(rows.lineages.iter().map(String::from).collect())
 }
 
 /// Lets a visitor with a default state stand as its own result.

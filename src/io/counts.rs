@@ -1,10 +1,14 @@
 //! The numbers in a table's rows. This loop sets the speed of reading.
 
-use super::cells::Cells;
-use super::source::out_of_memory;
-use crate::data::numbers::{Notation, not_a_number};
-use crate::data::{SparseRows, check_count, is_missing, limits};
-use crate::error::{Result, invalid, quoted};
+use super::{cells::Cells, stream::out_of_memory};
+use crate::{
+    data::{
+        check_count, is_missing, limits,
+        numbers::{Notation, not_a_number},
+    },
+    error::{Result, invalid, quoted},
+    numeric::SparseRows,
+};
 
 /// Reads rows of counts into sparse storage.
 pub(super) struct CountReader {

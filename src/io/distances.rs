@@ -1,11 +1,14 @@
 //! A labelled square matrix of distances.
 
-use super::sheet::Sheet;
-use super::source::out_of_memory;
-use super::table::read_grid;
-use crate::data::ids::{IdMap, borrowed};
-use crate::data::{DistanceMatrix, limits};
-use crate::error::{Result, quoted, refuse};
+use super::{sheet::Sheet, stream::out_of_memory, table::read_grid};
+use crate::{
+    data::{
+        DistanceMatrix,
+        ids::{IdMap, borrowed},
+        limits,
+    },
+    error::{Result, quoted, refuse},
+};
 
 /// The rows and the columns may come in different orders.
 pub(super) fn read(sheet: Sheet<'_>) -> Result<DistanceMatrix> {

@@ -4,20 +4,28 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::headings::Heading;
-use super::lines::Line;
-use super::sheet::Sheet;
-use super::source::{self, Content};
-use super::table::{self, ReadTable, TableOptions};
-use super::{distances, metadata, mothur, read_tree, taxonomy};
-use crate::data::numbers::{finite, is_formatted_number};
-use crate::error::Result;
+use super::{
+    distances,
+    headings::Heading,
+    lines::Line,
+    metadata, mothur,
+    noted::ReadTable,
+    read_tree,
+    sheet::Sheet,
+    source::{self, Content},
+    table::{self, TableOptions},
+    taxonomy,
+};
+use crate::{
+    data::numbers::{finite, is_formatted_number},
+    error::Result,
+};
 
 /// How many ids of each kind are shown.
 const SHOWN: usize = 3;
 
 /// The kinds of input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     /// Counts or proportions of features in samples.
     Table,

@@ -1,8 +1,6 @@
 //! Telling the delimiter and the header from a file's first lines.
 
-use super::cells::Cells;
-use super::headings::Heading;
-use super::lines::Line;
+use super::{cells::Cells, headings::Heading, lines::Line};
 
 /// The delimiter on which the most lines agree in width. A tab wins whenever it splits the typical line.
 pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {

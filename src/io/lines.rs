@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader};
 
-use super::source::{Stream, out_of_memory, read_failure};
-use crate::data::limits;
-use crate::error::Result;
+use super::stream::{Stream, out_of_memory, read_failure};
+use crate::{data::limits, error::Result};
 
 /// Large enough for the decompressor to run at full speed, and small enough to stay in the cache.
 const BUFFER_BYTES: usize = 256 << 10;

@@ -1,11 +1,14 @@
 //! Sample metadata, QIIME's mapping files among it.
 
-use super::headings::Heading;
-use super::lines::Line;
-use super::sheet::{RowIds, Sheet};
-use crate::data::ids::first_duplicate;
-use crate::data::{Cells, Column, Metadata, Strings, cleaned, is_missing, limits};
-use crate::error::{Result, quoted, refuse};
+use super::{
+    headings::Heading,
+    lines::Line,
+    sheet::{RowIds, Sheet},
+};
+use crate::{
+    data::{Cells, Column, Metadata, Strings, cleaned, ids::first_duplicate, is_missing, limits},
+    error::{Result, quoted, refuse},
+};
 
 pub(super) fn is_types_row(line: &Line) -> bool {
     line.is_comment() && line.bytes.iter().skip_while(|&&byte| byte != b'#').take(9).eq(b"#q2:types")

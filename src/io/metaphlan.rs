@@ -1,8 +1,10 @@
 //! MetaPhlAn's merged tables, which list every clade at every rank and so count each read several times.
 
-use super::table::{ReadTable, with_lineages};
-use crate::data::FeatureTable;
-use crate::error::{Error, Result, quoted, refuse};
+use super::noted::ReadTable;
+use crate::{
+    data::FeatureTable,
+    error::{Error, Result, quoted, refuse},
+};
 
 /// From the top down, with the letter that marks each in a clade's name.
 const RANKS: [(&str, &str); 8] = [
@@ -38,7 +40,7 @@ pub(super) fn one_rank(read: ReadTable, wanted: Option<&str>) -> Result<ReadTabl
     let clades: Vec<String> = rows.iter().map(|&row| ids[row].clone()).collect();
     let lineages = clades.iter().map(|clade| clade.replace('|', "; ")).collect();
     let values = rows.iter().map(|&row| table.values().row(row).iter()).collect();
-    let table = with_lineages(FeatureTable::from_rows(clades, table.sample_ids().to_vec(), values)?, lineages)?;
+    let table = FeatureTable::from_rows(clades, table.sample_ids().to_vec(), values)?.with_lineages(lineages)?;
     Ok(ReadTable { table, notes })
 }
 

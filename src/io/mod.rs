@@ -4,6 +4,7 @@ mod biom_hdf5;
 mod biom_json;
 mod cells;
 mod counts;
+mod delimited;
 mod distances;
 mod headings;
 mod inspect;
@@ -14,20 +15,25 @@ mod metaphlan;
 mod mothur;
 mod newick;
 mod nexus;
+mod noted;
 mod sheet;
 mod source;
+mod stream;
 mod table;
 mod taxonomy;
 mod workbook;
 
 use std::path::Path;
 
+pub(crate) use delimited::{as_text, delimited};
 pub use inspect::{Contents, FileKind, inspect};
 use source::Content;
 pub use table::TableOptions;
 
-use crate::data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
-use crate::error::{Result, refuse};
+use crate::{
+    data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
+    error::{Result, refuse},
+};
 
 impl FeatureTable {
     /// Reads delimited text, xlsx, BIOM 1 or 2, a `.qza`, a mothur `.shared` file or a MetaPhlAn table, gzipped or not.
@@ -118,8 +124,8 @@ pub(crate) fn vetted_table(table: FeatureTable, options: &TableOptions) -> Resul
 
 fn read_tree(content: Content<'_>) -> Result<Tree> {
     match content {
-        Content::Newick(text) => newick::parse(&String::from_utf8_lossy(&source::hold(text)?)),
-        Content::Nexus(text) => nexus::parse(&String::from_utf8_lossy(&source::hold(text)?)),
+        Content::Newick(text) => newick::parse(&String::from_utf8_lossy(&stream::hold(text)?)),
+        Content::Nexus(text) => nexus::parse(&String::from_utf8_lossy(&stream::hold(text)?)),
         other => refuse!("this looks like {}, not a tree in Newick or NEXUS form", other.description()),
     }
 }

@@ -1,12 +1,15 @@
 //! mothur's `.shared` files: a row for each sample, in a block for each clustering label.
 
-use super::counts::CountReader;
-use super::lines::Line;
-use super::sheet::{RowIds, Sheet};
-use super::table::ReadTable;
-use crate::data::FeatureTable;
-use crate::data::ids::IdMap;
-use crate::error::{Result, quoted, refuse, some_of};
+use super::{
+    counts::CountReader,
+    lines::Line,
+    noted::ReadTable,
+    sheet::{RowIds, Sheet},
+};
+use crate::{
+    data::{FeatureTable, ids::IdMap},
+    error::{Result, quoted, refuse, some_of},
+};
 
 /// `label`, `Group` and `numOtus` stand before the counts.
 const LEADING_COLUMNS: usize = 3;

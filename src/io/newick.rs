@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use crate::data::numbers::finite;
-use crate::data::{Strings, Tree, limits};
-use crate::error::{Error, Result, invalid, quoted};
+use crate::{
+    data::{Strings, Tree, limits, numbers::finite},
+    error::{Error, Result, invalid, quoted},
+};
 
 const PUNCTUATION: &[u8] = b"(),:;[]\n\r";
 

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::newick::Scanner;
-use crate::data::Tree;
-use crate::data::ids::IdMap;
-use crate::data::limits;
-use crate::error::{Result, invalid};
+use crate::{
+    data::{Tree, ids::IdMap, limits},
+    error::{Result, invalid},
+};
 
 const PUNCTUATION: &[u8] = b",;=[";
 

@@ -2,14 +2,20 @@
 
 use std::borrow::Cow;
 
-use super::cells::Cells;
-use super::headings::Heading;
-use super::layout;
-use super::lines::{Line, Lines};
-use super::source::Stream;
-use crate::data::ids::{borrowed, first_duplicate};
-use crate::data::limits;
-use crate::error::{Error, Result, invalid, quoted, refuse};
+use super::{
+    cells::Cells,
+    headings::Heading,
+    layout,
+    lines::{Line, Lines},
+    stream::Stream,
+};
+use crate::{
+    data::{
+        ids::{borrowed, first_duplicate},
+        limits,
+    },
+    error::{Error, Result, invalid, quoted, refuse},
+};
 
 /// The layout is told from this many rows, or from fewer long ones.
 const PREVIEW_ROWS: usize = 60;

@@ -2,16 +2,21 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
 
-use super::sheet::Sheet;
-use super::workbook;
-use crate::data::limits;
-use crate::error::{Error, Result, invalid, refuse, some_of};
+use super::{
+    sheet::Sheet,
+    stream::{Stream, damaged, hold, read_failure},
+    workbook,
+};
+use crate::{
+    data::limits,
+    error::{Error, Result, refuse, some_of},
+};
 
 /// How much of a file decides its format.
 const HEAD_BYTES: u64 = 4096;
@@ -26,8 +31,6 @@ const UNREADABLE: [(&[u8], &str); 7] = [
     (b"RDX", "an R workspace; save the object from R with write.csv or ape::write.tree"),
     (b"version https://git-lfs", "a Git LFS pointer; fetch the file itself with git lfs pull"),
 ];
-
-pub(super) type Stream<'a> = Box<dyn Read + 'a>;
 
 /// What is left of a file after unpacking. Text is UTF-8, if it is valid.
 pub(super) enum Content<'a> {
@@ -140,28 +143,4 @@ fn peek(mut stream: Stream<'_>) -> Result<(Vec<u8>, Stream<'_>)> {
     let mut head = Vec::new();
     stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(read_failure)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
-}
-
-/// All of a stream, for the formats that cannot be read piece by piece.
-pub(super) fn hold(mut stream: Stream<'_>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    stream.by_ref().take(limits::HELD_BYTES.most).read_to_end(&mut bytes).map_err(read_failure)?;
-    limits::HELD_BYTES.check(bytes.len() + stream.read(&mut [0]).map_err(read_failure)?)?;
-    Ok(bytes)
-}
-
-/// Tells the system's failures from a decompressor's. The path is filled in by [`Error::in_file`].
-pub(super) fn read_failure(error: io::Error) -> Error {
-    if error.raw_os_error().is_some() || error.kind() == io::ErrorKind::OutOfMemory {
-        return Error::Io { path: PathBuf::new(), error };
-    }
-    damaged(error)
-}
-
-pub(super) fn out_of_memory(error: std::collections::TryReserveError) -> Error {
-    read_failure(error.into())
-}
-
-pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
-    invalid!("the file is damaged or truncated ({cause}); copy or export it again")
 }

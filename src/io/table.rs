@@ -2,34 +2,34 @@
 
 use std::ops::Range;
 
-use super::counts::CountReader;
-use super::headings::{Heading, extend_lineage};
-use super::lines::Line;
-use super::sheet::{RowIds, Sheet};
-use super::source::{Content, hold};
-use super::{biom_hdf5, biom_json, metaphlan, mothur};
-use crate::data::ids::{borrowed, first_duplicate};
-use crate::data::numbers::finite;
-use crate::data::{FeatureTable, Taxonomy};
-use crate::error::{Result, quoted, refuse};
+use super::{
+    biom_hdf5, biom_json,
+    counts::CountReader,
+    headings::{Heading, extend_lineage},
+    lines::Line,
+    metaphlan, mothur,
+    noted::ReadTable,
+    sheet::{RowIds, Sheet},
+    source::Content,
+    stream::hold,
+};
+use crate::{
+    data::{
+        FeatureTable,
+        ids::{borrowed, first_duplicate},
+        numbers::finite,
+    },
+    error::{Result, quoted, refuse},
+};
 
 /// Which part to read of a file that holds several tables.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(about = None, long_about = None)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TableOptions {
     /// The rank of a MetaPhlAn table, such as genus (default: the deepest)
-    #[arg(long, help_heading = "Inputs")]
     pub rank: Option<String>,
     /// The label of a mothur .shared table, such as 0.03 (default: the first)
-    #[arg(long, help_heading = "Inputs")]
     pub label: Option<String>,
-}
-
-/// A table, with the choices made in reading it.
-pub(super) struct ReadTable {
-    pub table: FeatureTable,
-    pub notes: Vec<String>,
 }
 
 pub(super) fn read(content: Content<'_>, options: &TableOptions) -> Result<ReadTable> {
@@ -120,16 +120,7 @@ pub(super) fn read_grid(mut sheet: Sheet<'_>) -> Result<FeatureTable> {
             lineages.push(lineage);
         }
     }
-    with_lineages(FeatureTable::from_rows(row_ids.finish()?, column_ids, counts.finish()?)?, lineages)
-}
-
-/// Gives the table a taxonomy from one lineage for each feature, unless all are empty.
-pub(super) fn with_lineages(table: FeatureTable, lineages: Vec<String>) -> Result<FeatureTable> {
-    if lineages.iter().all(String::is_empty) {
-        return Ok(table);
-    }
-    let taxonomy = Taxonomy::new(table.feature_ids().iter().zip(lineages))?;
-    Ok(table.with_taxonomy(taxonomy))
+    FeatureTable::from_rows(row_ids.finish()?, column_ids, counts.finish()?)?.with_lineages(lineages)
 }
 
 /// Whether a line that starts with `#` is a row whose id does.

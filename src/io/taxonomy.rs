@@ -1,10 +1,14 @@
 //! Lineages: in one column, as QIIME 2 and mothur write them, or in a column for each rank, as DADA2 does.
 
-use super::headings::{Heading, extend_lineage};
-use super::lines::Line;
-use super::sheet::Sheet;
-use crate::data::Taxonomy;
-use crate::error::{Result, refuse, some_of};
+use super::{
+    headings::{Heading, extend_lineage},
+    lines::Line,
+    sheet::Sheet,
+};
+use crate::{
+    data::Taxonomy,
+    error::{Result, refuse, some_of},
+};
 
 /// Whether the first line is already a feature's, as in Greengenes' files.
 pub(super) fn lacks_header(sheet: &Sheet<'_>) -> bool {

@@ -5,10 +5,14 @@ use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::sheet::Sheet;
-use super::source::{damaged, out_of_memory};
-use crate::data::limits;
-use crate::error::{Result, refuse};
+use super::{
+    sheet::Sheet,
+    stream::{damaged, out_of_memory},
+};
+use crate::{
+    data::limits,
+    error::{Result, refuse},
+};
 
 /// The first visible worksheet that holds a table. Its line numbers are the worksheet's row numbers.
 pub(super) fn first_sheet(bytes: &[u8]) -> Result<Sheet<'static>> {

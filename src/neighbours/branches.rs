@@ -1,6 +1,7 @@
 //! The branches above a set of features, for UniFrac.
 
 use super::TreeProximity;
+use crate::data::Feature;
 
 /// A branch, after all those below it. One without a parent leads to the root.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +14,7 @@ pub(crate) struct Branch {
 
 /// The branches that lead from the root to the `members`, with those that do not fork merged. A feature that is not
 /// in the `tree` has a branch of length 1 to itself.
-pub(super) fn branches(tree: Option<&TreeProximity>, members: &[u32]) -> Vec<Branch> {
+pub(super) fn branches(tree: Option<&TreeProximity>, members: &[Feature]) -> Vec<Branch> {
     let (mut branches, mut forks) = (Vec::new(), Vec::new());
     for (member, &feature) in (0..).zip(members) {
         match tree.and_then(|tree| tree.tip_of(feature)) {

@@ -4,13 +4,15 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{
-    Bandwidth, Candidate, Kind, NOTABLE_WEIGHT, Proximity, TreeProximity,
+    Bandwidth, NOTABLE_WEIGHT, Proximity, TreeProximity,
     branches::{Branch, branches},
     fill_lanes,
+    proximity::Candidate,
 };
 use crate::{
-    null::Projection,
-    simd::{Lanes, math},
+    data::Feature,
+    model::Projection,
+    numeric::simd::{Lanes, math},
 };
 
 /// All features out of reach together hold less than this share of a kernel's trace.
@@ -22,9 +24,9 @@ const EXPONENTS: usize = 40;
 
 /// Up to sixteen targets, one in each lane.
 pub(crate) struct Tile {
-    pub targets: Vec<u32>,
+    pub targets: Vec<Feature>,
     /// Every feature that matters to a target. Those in each group's kernels come first.
-    pub neighbours: Vec<u32>,
+    pub neighbours: Vec<Feature>,
     /// One for each c above zero, ascending.
     pub groups: Vec<Group>,
     /// ln r at the widest c, for the same neighbours as its weights. Empty where the weights do not follow from it.
@@ -48,19 +50,29 @@ pub(crate) struct Group {
 }
 
 impl Tile {
-    pub fn new(proximity: &dyn Proximity, bandwidths: &[Bandwidth], targets: &[u32], projection: &Projection) -> Self {
+    pub fn new(
+        proximity: &dyn Proximity,
+        bandwidths: &[Bandwidth],
+        targets: &[Feature],
+        projection: &Projection,
+    ) -> Self {
         let (square_norms, total) = (&projection.square_norms, projection.total_square_norm);
-        let least = targets.iter().map(|&target| square_norms[target as usize]).fold(total, f64::min);
+        let least = targets.iter().map(|&target| square_norms[target]).fold(total, f64::min);
         let radius = bandwidths.last().map_or(0.0, |widest| widest.radius(UNREACHED_TRACE * least / total));
         let mut candidates = proximity.around(&fill_lanes(targets), radius);
-        candidates.retain(|near| square_norms[near.feature as usize] > 0.0);
+        candidates.retain(|near| square_norms[near.feature] > 0.0);
         dispatch!(Level::new(), simd => weigh(simd, targets, &candidates, bandwidths, projection))
     }
 
     /// With every weight from `least` up and no other, and a nominal trace of 1.
-    pub fn down_to(least: f64, kind: &Kind<'_>, targets: &[u32]) -> Self {
-        let radius = kind.bandwidths.last().map_or(0.0, |widest| widest.radius(least));
-        let mut candidates = kind.proximity.around(&fill_lanes(targets), radius);
+    pub(super) fn down_to(
+        least: f64,
+        proximity: &dyn Proximity,
+        bandwidths: &[Bandwidth],
+        targets: &[Feature],
+    ) -> Self {
+        let radius = bandwidths.last().map_or(0.0, |widest| widest.radius(least));
+        let mut candidates = proximity.around(&fill_lanes(targets), radius);
         let nearest = |near: &Candidate| {
             near.distances.iter().fold(f64::INFINITY, |nearest, distance| nearest.min(distance.abs()))
         };
@@ -72,13 +84,13 @@ impl Tile {
             let weights = candidates.iter().map(|near| Lanes(near.distances.map(weight)));
             Group::untrimmed(weights.take_while(|weights| *weights != Lanes::ZERO).collect())
         };
-        let groups = kind.bandwidths.iter().map(group).collect();
+        let groups = bandwidths.iter().map(group).collect();
         let neighbours = candidates.iter().map(|near| near.feature).collect();
         Self { targets: targets.to_vec(), neighbours, groups, exponents: Vec::new() }
     }
 
     /// The tests at c = 0, with a nominal trace of 1.
-    pub fn alone(targets: &[u32]) -> Self {
+    pub fn alone(targets: &[Feature]) -> Self {
         let weights = (0..targets.len()).map(|member| Lanes::from_fn(|lane| f32::from(lane == member))).collect();
         let groups = vec![Group::untrimmed(weights)];
         Self { targets: targets.to_vec(), neighbours: targets.to_vec(), groups, exponents: Vec::new() }
@@ -90,7 +102,7 @@ impl Tile {
         self.exponents = self.exponents.iter().take(self.members().len()).copied().collect();
     }
 
-    pub fn add_branches(&mut self, tree: Option<&TreeProximity>) {
+    pub(super) fn add_branches(&mut self, tree: Option<&TreeProximity>) {
         self.groups.iter_mut().for_each(|group| group.branches = branches(tree, &self.neighbours[..group.size]));
     }
 
@@ -99,7 +111,7 @@ impl Tile {
     }
 
     /// The neighbours that are in some kernel.
-    pub fn members(&self) -> &[u32] {
+    pub fn members(&self) -> &[Feature] {
         &self.neighbours[..self.groups.last().map_or(0, |group| group.size)]
     }
 }
@@ -129,13 +141,13 @@ impl Group {
 #[simd]
 fn weigh<S: Simd>(
     simd: S,
-    targets: &[u32],
+    targets: &[Feature],
     candidates: &[Candidate],
     bandwidths: &[Bandwidth],
     projection: &Projection,
 ) -> Tile {
     let square_norms = &projection.square_norms;
-    let norms: Vec<f32> = candidates.iter().map(|near| square_norms[near.feature as usize] as f32).collect();
+    let norms: Vec<f32> = candidates.iter().map(|near| square_norms[near.feature] as f32).collect();
     // In the widest bandwidth's unit, so that any unit of length fits in a float32.
     let unit = bandwidths.last().map_or(1.0, |widest| widest.0);
     let mut exponents = vec![Lanes::ZERO; candidates.len()];
@@ -159,7 +171,7 @@ fn weigh<S: Simd>(
 
     // Features with equally many entries stand together, so that the processor foresees where each one's loop ends.
     let key = |(candidate, &first): (usize, &usize)| {
-        let entries = projection.sparse.row(candidates[candidate].feature as usize).len();
+        let entries = projection.sparse.row(candidates[candidate].feature).len();
         (first as u64) << 56 | (0xff_ffff - entries.min(0xff_ffff) as u64) << 32 | candidate as u64
     };
     let is_member = |&(_, &first): &(usize, &usize)| first < bandwidths.len();

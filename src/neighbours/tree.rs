@@ -1,27 +1,22 @@
 //! Branch-length distances between features, found without visiting the far parts of the tree.
 
-use super::{Candidate, Proximity, match_labels};
-use crate::{Result, Tree, simd::LANES};
+use super::{
+    Node, Proximity,
+    proximity::{Candidate, match_labels},
+};
+use crate::{
+    data::{ByFeature, Feature, Tree},
+    error::Result,
+    numeric::{sample_sd, simd::LANES},
+};
 
 /// The tree cut down to the study's features and the forks between them, in preorder.
 #[derive(Debug)]
 pub(crate) struct TreeProximity {
     nodes: Vec<Node>,
-    node_of_feature: Vec<u32>,
-    order: Vec<u32>,
+    node_of_feature: ByFeature<u32>,
+    order: Vec<Feature>,
     distance_sd: f64,
-}
-
-#[derive(Debug)]
-pub(crate) struct Node {
-    pub parent: u32,
-    /// The first node after this one's clade.
-    pub end: u32,
-    pub feature: Option<u32>,
-    /// The distance from the root.
-    pub depth: f64,
-    /// The smallest depth of a tip in the clade.
-    nearest_tip_depth: f64,
 }
 
 /// An ancestor of some target. The distance from a node that branches off here is its depth plus an offset.
@@ -32,7 +27,7 @@ struct Fork {
 }
 
 impl TreeProximity {
-    pub fn new(tree: &Tree, feature_ids: &[String]) -> Result<Self> {
+    pub fn new(tree: &Tree, feature_ids: &ByFeature<String>) -> Result<Self> {
         let features = match_labels((0..tree.tip_count()).map(|tip| tree.tip_name(tip)), feature_ids, "tree")?;
         let (parents, lengths) = (tree.parents(), tree.lengths());
 
@@ -44,7 +39,7 @@ impl TreeProximity {
         }
 
         let mut nodes: Vec<Node> = Vec::new();
-        let mut node_of_feature = vec![0; feature_ids.len()];
+        let mut node_of_feature = ByFeature::filled(0, feature_ids.len());
         let (mut depths, mut kept_ancestor) = (vec![0.0; parents.len()], vec![0; parents.len()]);
         for (node, (&parent, length)) in parents.iter().zip(lengths).enumerate() {
             depths[node] = depths[parent as usize] + length;
@@ -55,7 +50,7 @@ impl TreeProximity {
                 let nearest_tip_depth = if feature.is_some() { depth } else { f64::INFINITY };
                 nodes.push(Node { parent: kept_ancestor[node], end: index + 1, feature, depth, nearest_tip_depth });
                 kept_ancestor[node] = index;
-                feature.inspect(|&feature| node_of_feature[feature as usize] = index);
+                feature.inspect(|&feature| node_of_feature[feature] = index);
             }
         }
         for index in (1..nodes.len()).rev() {
@@ -72,8 +67,8 @@ impl TreeProximity {
         &self.nodes
     }
 
-    pub fn tip_of(&self, feature: u32) -> Option<u32> {
-        Some(self.node_of_feature[feature as usize]).filter(|&node| self.nodes[node as usize].feature == Some(feature))
+    pub fn tip_of(&self, feature: Feature) -> Option<u32> {
+        Some(self.node_of_feature[feature]).filter(|&node| self.nodes[node as usize].feature == Some(feature))
     }
 
     /// The root of the smallest clade that holds the `tips` and everything within `radius` of them.
@@ -91,7 +86,7 @@ impl TreeProximity {
 }
 
 impl Proximity for TreeProximity {
-    fn order(&self) -> &[u32] {
+    fn order(&self) -> &[Feature] {
         &self.order
     }
 
@@ -103,9 +98,9 @@ impl Proximity for TreeProximity {
         Some(&self.nodes)
     }
 
-    fn around(&self, targets: &[u32; LANES], radius: f64) -> Vec<Candidate> {
+    fn around(&self, targets: &[Feature; LANES], radius: f64) -> Vec<Candidate> {
         let smallest = |values: [f64; LANES]| values.into_iter().fold(f64::INFINITY, f64::min);
-        let tips = targets.map(|target| self.node_of_feature[target as usize]);
+        let tips = targets.map(|target| self.node_of_feature[target]);
         let tip_depths = tips.map(|tip| self.nodes[tip as usize].depth);
 
         let mut candidates = Vec::new();
@@ -158,5 +153,5 @@ fn distance_sd(tree: &Tree) -> f64 {
         pair_squares += squares * other_tips + other_squares * tips + 2.0 * sum * other_sum;
         below[parent as usize] = [other_tips + tips, other_sum + sum, other_squares + squares];
     }
-    crate::stats::sample_sd(2.0 * pair_sum, 2.0 * pair_squares, (tree.tip_count() as f64).powi(2))
+    sample_sd(2.0 * pair_sum, 2.0 * pair_squares, (tree.tip_count() as f64).powi(2))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pyo3::prelude::*;
 
-use crate::{Results, Row, results::Cells};
+use crate::run::{Cells, Results};
 
 /// A name, a pandas dtype and the values.
 pub(super) type Column = (String, &'static str, Values);
@@ -17,32 +17,35 @@ pub(super) enum Values {
 }
 
 pub(super) fn columns(results: &Results, per_c: bool) -> Vec<Column> {
-    let definitions = results.columns(per_c);
+    by_column(results.outcomes()[0].shared.layout.columns(per_c), results.rows())
+}
+
+fn by_column<R>(definitions: Vec<crate::run::Column<R>>, rows: impl Iterator<Item = R>) -> Vec<Column> {
     let mut values = vec![(Vec::new(), Vec::new()); definitions.len()];
-    for row in results.rows() {
+    for row in rows {
         for (definition, (texts, numbers)) in definitions.iter().zip(&mut values) {
+            let mut add_text =
+                |text: Option<Cow<'_, str>>| texts.push(text.filter(|text| !text.is_empty()).map(Cow::into_owned));
+            let mut add_number = |number: Option<f64>| numbers.extend(number.unwrap_or(f64::NAN).to_ne_bytes());
             match &definition.cells {
-                Cells::Text(get) => texts.push(get(&row).filter(|text| !text.is_empty()).map(Cow::into_owned)),
-                cells => numbers.extend(number(cells, &row).unwrap_or(f64::NAN).to_ne_bytes()),
+                Cells::Label(get) => add_text(Some(get(&row).into())),
+                Cells::Text(get) => add_text(get(&row)),
+                // Never 0, however far below the range of a float.
+                Cells::Probability(get) => add_number(get(&row).map(|p| p.value().clamp(f64::MIN_POSITIVE, 1.0))),
+                Cells::Number(_, get) => add_number(get(&row)),
+                Cells::AtPlace(place, get) => add_number(get(&row, *place)),
+                Cells::Whole(get) => add_number(get(&row).map(|whole| whole as f64)),
+                Cells::Flag(get) => add_number(get(&row).map(f64::from)),
             }
         }
     }
     let columns = definitions.into_iter().zip(values).map(|(definition, (texts, numbers))| match definition.cells {
-        Cells::Text(_) => (definition.name, "str", Values::Texts(texts)),
+        Cells::Label(_) | Cells::Text(_) => (definition.name, "str", Values::Texts(texts)),
         Cells::Whole(_) => (definition.name, "Int64", Values::Numbers(numbers)),
         Cells::Flag(_) => (definition.name, "boolean", Values::Numbers(numbers)),
-        Cells::Probability(_) | Cells::Number(..) => (definition.name, "float64", Values::Numbers(numbers)),
+        Cells::Probability(_) | Cells::Number(..) | Cells::AtPlace(..) => {
+            (definition.name, "float64", Values::Numbers(numbers))
+        }
     });
     columns.collect()
-}
-
-fn number(cells: &Cells, row: &Row<'_>) -> Option<f64> {
-    match cells {
-        Cells::Text(_) => None,
-        // Never 0, however far below the range of a float.
-        Cells::Probability(get) => Some(get(row.test.as_ref()?)?.value().clamp(f64::MIN_POSITIVE, 1.0)),
-        Cells::Number(_, get) => get(row),
-        Cells::Whole(get) => get(row.test.as_ref()?).map(|whole| whole as f64),
-        Cells::Flag(get) => get(row.test.as_ref()?).map(f64::from),
-    }
 }

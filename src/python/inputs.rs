@@ -9,9 +9,10 @@ use pyo3::{
 };
 
 use crate::{
-    DistanceMatrix, Error, FeatureTable, Metadata, Result, TableOptions, Taxonomy, Tree,
-    cli::inputs::{InMemory, StudyArguments, StudyFiles},
-    io,
+    cli::{InMemory, StudyArguments, StudyFiles},
+    data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
+    error::{Error, Result},
+    io::TableOptions,
 };
 
 /// `None` stands for an input that is a file, or absent.
@@ -69,7 +70,7 @@ impl Objects {
     /// The study of these objects and of the files that the arguments name.
     pub fn complete(self, study: &StudyArguments) -> Result<StudyFiles> {
         let mut files = study.read_beside(InMemory {
-            table: convert("table", self.table, |table| table.read(&study.table_options))?,
+            table: convert("table", self.table, |table| table.read(&study.table_options.get()))?,
             metadata: convert("metadata", self.metadata, |text| Metadata::from_bytes(&text))?,
             outcomes: convert("outcomes", self.outcomes, |text| Metadata::from_bytes(&text))?,
         })?;
@@ -87,11 +88,11 @@ impl Objects {
 impl Table {
     fn read(self, options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
         match self {
-            Self::Text(text) => io::table_from_bytes(&text, options),
+            Self::Text(text) => crate::io::table_from_bytes(&text, options),
             Self::Entries { row_ids, column_ids, rows, columns, values } => {
                 let entries =
                     rows.into_iter().zip(columns).zip(values).map(|((row, column), value)| (row, column, value));
-                io::vetted_table(FeatureTable::from_triplets(row_ids, column_ids, entries)?, options)
+                crate::io::vetted_table(FeatureTable::from_triplets(row_ids, column_ids, entries)?, options)
             }
         }
     }

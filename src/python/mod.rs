@@ -14,7 +14,12 @@ use pyo3::{
     prelude::*,
 };
 
-use crate::{Error, Report, Results, cli::inputs::StudyArguments};
+use crate::{
+    cli::{StudyArguments, printable, with_flags},
+    error::Error,
+    report::Report,
+    run::Results,
+};
 
 #[pymodule]
 mod _native {
@@ -83,11 +88,11 @@ fn keywords() -> BTreeMap<String, bool> {
 fn test(py: Python<'_>, flags: Vec<OsString>, objects: inputs::Objects) -> PyResult<(Run, Vec<frame::Column>)> {
     let Call { study, per_c } = Call::try_parse_from(flags).map_err(wrong_call)?;
     study.check()?;
-    worker::run(py, study.options.threads, move |cancellation| {
+    worker::run(py, study.options.get().threads, move |cancellation| {
         let files = objects.complete(&study)?;
-        let results = study.post(&files)?.on_progress(|_| cancellation.check()).run()?;
+        let results = study.post(&files).on_progress(|_| cancellation.check()).run()?;
         let account = [&files.notes[..], &[results.summary().to_string()]].concat().join("\n");
-        let (columns, account) = (frame::columns(&results, per_c), crate::cli::printable(account));
+        let (columns, account) = (frame::columns(&results, per_c), printable(account));
         Ok((Run { results: results.into(), account }, columns))
     })
 }
@@ -107,7 +112,7 @@ fn wrong_call(error: clap::Error) -> PyErr {
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
+        let message = with_flags(&error.to_string());
         match error {
             Error::Io { error, .. } => io::Error::new(error.kind(), message).into(),
             Error::Content { .. } | Error::Invalid(_) | Error::Option(_) => PyValueError::new_err(message),

@@ -12,7 +12,7 @@ use std::{
 
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
 
-use crate::Result;
+use crate::error::Result;
 
 const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 

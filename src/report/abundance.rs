@@ -2,12 +2,11 @@
 
 use statrs::statistics::{Data, OrderStatistics};
 
-use super::view::{Entry, View};
-use crate::{
-    cohort::Outcome,
-    decimal::Significant,
+use super::{
     plot::{Axis, Font, Frame, INK, Mark, Paint, Path, Point, Shape, Svg},
+    view::{Entry, View},
 };
+use crate::numeric::Significant;
 
 /// More groups than this have their names turned upright.
 const MOST_LEVEL_NAMES: usize = 3;
@@ -25,16 +24,10 @@ pub(super) fn draw(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Poin
         .for_each(|(sample, value)| percents[sample] = 100.0 * value / study.depths[sample]);
     let (scale, outcome) = (LogScale::new(percents.iter().copied()), view.summary.samples.outcome.as_str());
     let panel = Panel { percents, scale, outcome, from, to };
-    match &view.results.cohort.outcome {
-        Outcome::Continuous(values) => panel.draw_trend(svg, values),
-        Outcome::Binary { is_case, case, control, .. } => {
-            panel.draw_groups(
-                svg,
-                &is_case.iter().map(|&is_case| u32::from(is_case)).collect::<Vec<_>>(),
-                &[control, case],
-            );
-        }
-        Outcome::Groups { codes, levels } => panel.draw_groups(svg, codes, &levels.iter().collect::<Vec<_>>()),
+    let outcome = &view.results.comparison.outcome;
+    match outcome.levels() {
+        [] => panel.draw_trend(svg, outcome.values()),
+        levels => panel.draw_groups(svg, outcome.values(), levels),
     }
 }
 
@@ -119,20 +112,18 @@ impl Panel<'_> {
     }
 
     /// The samples, and each group's median and quartiles.
-    fn draw_groups(&self, svg: &mut Svg, codes: &[u32], levels: &[&String]) {
+    fn draw_groups(&self, svg: &mut Svg, codes: &[f64], levels: &[String]) {
         let is_upright = levels.len() > MOST_LEVEL_NAMES;
         let x =
             Axis::with_ticks(if is_upright { "" } else { self.outcome }, -0.5, levels.len() as f64 - 0.5, Vec::new());
         let to = (self.to.0, self.to.1 - if is_upright { UPRIGHT_ROOM - 38.0 } else { 0.0 });
         let frame = Frame::within(self.from, to, x, self.scale.axis());
-        self.draw_samples(svg, &frame, |sample| {
-            f64::from(codes[sample]) + 0.85 * HALF_WIDTH * jitter(sample, 0.569_840_291)
-        });
+        self.draw_samples(svg, &frame, |sample| codes[sample] + 0.85 * HALF_WIDTH * jitter(sample, 0.569_840_291));
 
         let room = (frame.right - frame.left) / levels.len() as f64;
-        for (code, level) in (0..).zip(levels) {
-            let own = codes.iter().zip(&self.percents).filter(|(own, _)| **own == code).map(|(_, &percent)| percent);
-            let (mut own, x) = (Data::new(own.collect::<Vec<_>>()), f64::from(code));
+        for (x, level) in (0..).map(f64::from).zip(levels) {
+            let own = codes.iter().zip(&self.percents).filter(|(own, _)| **own == x).map(|(_, &percent)| percent);
+            let mut own = Data::new(own.collect::<Vec<_>>());
             let at = |side: f64, percent: f64| frame.at((x + side * HALF_WIDTH, self.scale.height(percent)));
             svg.rectangle(at(-1.0, own.lower_quartile()), at(1.0, own.upper_quartile()), Paint::Line(INK, 1.0));
             svg.line(at(-1.0, own.median()), at(1.0, own.median()), Paint::Line(INK, 2.5));

@@ -2,9 +2,10 @@
 
 use super::{
     ReportFile,
+    plot::MUTED,
     view::{Entry, Kind, View, direction},
 };
-use crate::{decimal::Significant, plot::MUTED, results::as_text};
+use crate::{io::as_text, numeric::Significant};
 
 pub(super) fn files(view: &View<'_>) -> [ReportFile; 3] {
     [("itol_hits.txt", itol_hits(view)), ("itol_effects.txt", itol_effects(view)), ("empress.tsv", empress(view))]
@@ -37,12 +38,12 @@ fn itol_hits(view: &View<'_>) -> String {
     ];
     let legend = if kinds.is_empty() { String::new() } else { legend.concat() };
     let strip = |hit: &Entry<'_>| line([hit.id, hit.kind.colour(), &clade(hit)]);
-    itol("DATASET_COLORSTRIP", &label, &legend, view.hits().iter().map(strip))
+    itol("DATASET_COLORSTRIP", &label, &legend, view.hits().map(strip))
 }
 
 fn itol_effects(view: &View<'_>) -> String {
     let bar = |hit: &Entry<'_>| line([hit.id, &Significant(hit.test.effect.estimate).to_string()]);
-    itol("DATASET_SIMPLEBAR", &view.effect_label(), "", view.hits().iter().map(bar))
+    itol("DATASET_SIMPLEBAR", &view.wording().effect, "", view.hits().map(bar))
 }
 
 fn empress(view: &View<'_>) -> String {

@@ -2,12 +2,11 @@
 
 use std::{collections::BTreeMap, f64::consts::TAU};
 
-use super::view::{Entry, Kind, View, WIDE};
-use crate::{
-    decimal::Significant,
-    neighbours::Node,
+use super::{
     plot::{Axis, Font, GREY, INK, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, round_step},
+    view::{Entry, Kind, View, WIDE},
 };
+use crate::{neighbours::Node, numeric::Significant};
 
 const CENTRE: Point = (WIDE / 2.0, 345.0);
 // Radii, from the inside out.
@@ -73,7 +72,7 @@ impl Fan<'_> {
         // How many tips and how many hits come before each node.
         let mut before = vec![(0, 0)];
         for (index, node) in nodes.iter().enumerate() {
-            let rank = node.feature.map(|feature| self.view.rank_of[feature as usize]);
+            let rank = node.feature.map(|feature| self.view.rank_of[feature]);
             let (tips, hits) = before[index];
             let is_hit = rank.is_some_and(|rank| rank < self.view.summary.hits);
             before.push((tips + usize::from(rank.is_some()), hits + usize::from(is_hit)));
@@ -122,12 +121,12 @@ impl Fan<'_> {
     /// A bar for each hit, outwards where it is higher. Its length is the evidence of the feature alone.
     fn draw_hits(&self, svg: &mut Svg) {
         let evidence = |hit: &Entry<'_>| -hit.test.single_p_value.log10();
-        let scale = Axis::evidence("", self.view.hits().iter().map(evidence));
+        let scale = Axis::evidence("", self.view.hits().map(evidence));
         let width = (0.8 * self.step * BASELINE).clamp(1.2, 9.0);
         for kind in Kind::ALL {
             let (Kind::Own { is_higher } | Kind::Borrowing { is_higher }) = kind else { continue };
             let mut longest: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
-            for hit in self.view.hits().iter().filter(|hit| hit.kind == kind) {
+            for hit in self.view.hits().filter(|hit| hit.kind == kind) {
                 let Some(angle) = self.angle_of(hit) else { continue };
                 let length = SHORTEST_BAR + (LONGEST_BAR - SHORTEST_BAR) * scale.share(evidence(hit));
                 let bar = longest.entry((angle * BASELINE) as u32).or_default();

@@ -3,14 +3,15 @@
 use rayon::prelude::*;
 
 use super::{
-    Figure, abundance,
+    abundance,
+    figure::Figure,
+    plot::{Axis, Font, Frame, GREY, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, series_mark},
     view::{Entry, Kind, View, WIDE, for_file_name, short_id},
 };
 use crate::{
-    Neighbours, OutcomeCoding,
-    decimal::Significant,
-    neighbours::NOTABLE_WEIGHT,
-    plot::{Axis, Font, Frame, GREY, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, series_mark},
+    data::Feature,
+    neighbours::{NOTABLE_WEIGHT, Neighbours, Place},
+    numeric::Significant,
 };
 
 const HEIGHT: f64 = 350.0;
@@ -32,10 +33,8 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
 }
 
 fn caption(view: &View<'_>) -> String {
-    let summary = match view.summary.samples.coding {
-        OutcomeCoding::Continuous { .. } => "the line joins local means",
-        _ => "boxes show the median and quartiles",
-    };
+    let has_levels = !view.results.comparison.outcome.levels().is_empty();
+    let summary = if has_levels { "boxes show the median and quartiles" } else { "the line joins local means" };
     let parts = [
         (view.has_shares(), "A feature's share grows with its weight and its own association."),
         (view.borrows(), "Hits by themselves are dark. In the middle, the large point is the best c."),
@@ -80,13 +79,13 @@ fn heading(svg: &mut Svg, x: f64, text: &str) {
     svg.text((x, HEADINGS), &Font::NORMAL.bold().fit(text, 470.0), Font::NORMAL.bold());
 }
 
-fn name(view: &View<'_>, feature: usize) -> String {
+fn name(view: &View<'_>, feature: Feature) -> String {
     let id = short_id(&view.analysis().study.feature_ids[feature]);
     view.taxon(feature).map_or_else(|| id.to_string(), |taxon| format!("{id} {taxon}"))
 }
 
 struct Neighbour {
-    feature: usize,
+    feature: Feature,
     /// r.
     weight: f64,
     /// r u² / q.
@@ -95,21 +94,23 @@ struct Neighbour {
 
 /// The target, then the others by their shares, or without those their weights. Where it borrows nothing, they are those that it could have.
 fn neighbourhood(view: &View<'_>, entry: &Entry<'_>) -> Vec<Neighbour> {
-    let (analysis, target) = (view.analysis(), entry.feature);
-    let best = usize::from(view.results.tested.evidence[target].best);
+    let (neighbourhoods, target) = (&view.analysis().neighbourhoods, entry.feature);
+    let best = view.results.evidence.features[target].best;
     let mut weights = match best {
-        0 => analysis.weights(target as u32, analysis.grid.len() - 1, NOTABLE_WEIGHT),
-        _ => analysis.weights(target as u32, best, FAINTEST_WEIGHT),
+        Place::ALONE => neighbourhoods.weights(target, neighbourhoods.grid().last(), NOTABLE_WEIGHT),
+        _ => neighbourhoods.weights(target, best, FAINTEST_WEIGHT),
     };
-    let scores = view.results.square_scores(target);
-    let part = |&(feature, weight): &(usize, f64)| {
+    let scores = view.results.evidence.square_scores(target);
+    let part = |&(feature, weight): &(Feature, f64)| {
         if view.has_shares() { weight * f64::from(scores[feature]) } else { weight }
     };
     weights
         .sort_by(|left, right| (right.0 == target).cmp(&(left.0 == target)).then(part(right).total_cmp(&part(left))));
     let statistic = weights.iter().map(part).sum::<f64>().max(f64::MIN_POSITIVE);
-    let neighbour = |pair @ &(feature, weight): &(usize, f64)| match best {
-        0 => Neighbour { feature, weight: f64::from(feature == target), share: f64::from(feature == target) },
+    let neighbour = |pair @ &(feature, weight): &(Feature, f64)| match best {
+        Place::ALONE => {
+            Neighbour { feature, weight: f64::from(feature == target), share: f64::from(feature == target) }
+        }
         _ => Neighbour { feature, weight, share: part(pair) / statistic },
     };
     weights.iter().map(neighbour).collect()
@@ -173,9 +174,12 @@ fn draw_profile(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Point, 
     frame.draw_axes(svg);
     threshold.inspect(|&level| frame.level(svg, level));
     let points: Vec<Point> = evidence().enumerate().map(|(place, value)| frame.at((place as f64, value))).collect();
-    let best = usize::from(view.results.tested.evidence[entry.feature].best);
+    let best = view.results.evidence.features[entry.feature].best.index();
     let series_at = |place: usize| {
-        usize::from(names.is_some() && view.analysis().neighbours_at(place) == Some(Neighbours::Coabundance))
+        usize::from(
+            names.is_some()
+                && view.analysis().neighbourhoods.grid().kind_at(Place::new(place)) == Some(Neighbours::Coabundance),
+        )
     };
     for series in 0..2 {
         let own = (0..points.len()).filter(|&place| series_at(place) == series).map(|place| points[place]);

@@ -1,7 +1,11 @@
 //! A paragraph for a manuscript's methods. Each function gives the sentences on one topic, or none.
 
 use super::view::View;
-use crate::{Adjustment, Metric, Neighbours, OutcomeCoding, Values, decimal::Significant};
+use crate::{
+    neighbours::{Metric, Neighbours},
+    numeric::{Adjustment, Significant},
+    study::Values,
+};
 
 pub(super) fn paragraph(view: &View<'_>) -> String {
     let topics = [
@@ -32,16 +36,7 @@ fn program(view: &View<'_>) -> Option<String> {
 
 fn model(view: &View<'_>) -> Option<String> {
     let samples = &view.summary.samples;
-    let outcome = match &samples.coding {
-        OutcomeCoding::Continuous { .. } => "treated as continuous".to_owned(),
-        OutcomeCoding::Binary { case, cases, control, controls } => {
-            format!("binary ({case}, n = {cases}, against {control}, n = {controls})")
-        }
-        OutcomeCoding::Groups { levels } => format!(
-            "one of {} groups, each tested against the rest, with their p-values joined by the Cauchy combination",
-            levels.len()
-        ),
-    };
+    let outcome = view.wording().description;
     let covariates = match &view.run.model.covariates {
         Some(formula) if !samples.covariates.is_empty() => format!("adjusted for {formula}"),
         _ => "had no covariates".to_owned(),
@@ -90,7 +85,7 @@ fn filters(view: &View<'_>) -> Option<String> {
 fn transform(view: &View<'_>) -> Option<String> {
     let (options, kind) = (&view.run.options, view.run.values);
     let values = if kind == Values::Counts { "Counts" } else { "Proportions" };
-    let pseudo_count = Significant(options.pseudo_count_for(kind));
+    let pseudo_count = Significant(options.pseudo_count.unwrap_or(kind.usual_pseudo_count()));
     Some(match options.as_published {
         true => format!("{values} were transformed to centred log ratios with a pseudo-count of {pseudo_count}."),
         false => format!(
@@ -146,7 +141,7 @@ fn metric(view: &View<'_>) -> Option<String> {
 }
 
 fn permutations(view: &View<'_>) -> Option<String> {
-    let most = view.run.options.permutation_plan()?.permutations;
+    let most = view.run.options.schedule()?.permutations;
     Some(format!(
         "Permutation p-values of the combined statistic used up to {most} permutations of the null model's residuals, with sequential stopping."
     ))

@@ -3,10 +3,12 @@
 mod abundance;
 mod annotation;
 mod fan;
+mod figure;
 mod hit;
 mod methods;
 mod overview;
 mod page;
+pub(crate) mod plot;
 mod rows;
 mod taxon_bands;
 mod view;
@@ -16,7 +18,10 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 use view::View;
 
-use crate::{Result, Results, error::quoted, error::refuse};
+use crate::{
+    error::{Result, quoted, refuse},
+    run::Results,
+};
 
 /// Of more outcomes than this, those with the most hits get figures.
 const OUTCOMES_SHOWN: usize = 12;
@@ -94,13 +99,4 @@ impl<'a> Report<'a> {
     pub fn annotations(&self) -> Vec<ReportFile> {
         self.views.iter().filter(|view| view.tree().is_some()).flat_map(annotation::files).collect()
     }
-}
-
-/// A figure, with what the page says about it.
-struct Figure {
-    file_name: String,
-    heading: &'static str,
-    caption: String,
-    is_wide: bool,
-    svg: String,
 }

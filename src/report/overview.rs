@@ -1,13 +1,12 @@
 //! The figures of all an outcome's features, with their captions.
 
 use super::{
-    Figure, fan,
+    fan,
+    figure::Figure,
+    plot::{Axis, CHART_SIZE, Font, Frame, GREY, Key, MUTED, Paint, Point, Svg, legend, place_labels, qq_plot},
     view::{Entry, Kind, View, WIDE, short_id},
 };
-use crate::{
-    PValue,
-    plot::{Axis, CHART_SIZE, Font, Frame, GREY, Key, MUTED, Paint, Point, Svg, legend, place_labels, qq_plot},
-};
+use crate::numeric::PValue;
 
 const MANHATTAN_HEIGHT: f64 = 380.0;
 /// Of more hits than this, those through neighbours cannot be clicked, which saves much room.
@@ -83,7 +82,7 @@ fn scatter(
         let points = view.entries.iter().filter(|entry| entry.kind == kind).map(|entry| (entry.rank, at(entry)));
         match kind {
             Kind::Own { .. } => svg.row_marks(kind.mark(scale), points),
-            Kind::Borrowing { .. } if view.hits().len() <= MOST_CLICKABLE => svg.row_marks(kind.mark(scale), points),
+            Kind::Borrowing { .. } if view.summary.hits <= MOST_CLICKABLE => svg.row_marks(kind.mark(scale), points),
             _ => svg.marks(kind.mark(scale), points.map(|(_, point)| point)),
         }
     }
@@ -99,8 +98,8 @@ fn scatter(
     }
 
     let mut labels: Vec<_> = view.named_leads(210.0).take(named).map(|(lead, text)| (at(lead), text)).collect();
-    if view.hits().len() <= FEW_HITS {
-        let others = view.hits().iter().filter(|hit| view.led_by(hit).is_none());
+    if view.summary.hits <= FEW_HITS {
+        let others = view.hits().filter(|hit| view.led_by(hit).is_none());
         labels.extend(others.map(|hit| (at(hit), Font::SMALL.fit(&short_id(hit.id), 100.0).into_owned())));
     }
     place_labels(svg, frame, &labels, &obstacles);
@@ -128,7 +127,7 @@ fn manhattan(view: &View<'_>) -> String {
 fn volcano(view: &View<'_>) -> String {
     let mut svg = Svg::default();
     let widest = view.entries.iter().map(|entry| entry.test.effect.estimate.abs()).fold(0.0, f64::max);
-    let x = Axis::linear(&view.effect_label(), [-widest, widest]);
+    let x = Axis::linear(&view.wording().effect, [-widest, widest]);
     let frame = framed(&mut svg, view, CHART_SIZE, x, evidence_axis(view));
     scatter(&mut svg, view, &frame, 6, Vec::new(), |entry| entry.test.effect.estimate);
     svg.finish(CHART_SIZE, "Volcano plot")

@@ -6,10 +6,15 @@ use askama::Template;
 use rayon::prelude::*;
 
 use super::{
-    Figure, hit, methods, overview, rows,
-    view::{Entry, Kind, View, short_id},
+    figure::Figure,
+    hit, methods, overview, rows,
+    view::short_id,
+    view::{Entry, Kind, View},
 };
-use crate::{Clade, Directions, OutcomeSummary, Results, Summary, decimal::Significant};
+use crate::{
+    numeric::Significant,
+    run::{Clade, Directions, OutcomeSummary, Results, Summary, Topic},
+};
 
 /// The table of clades lists so many.
 const CLADES_LISTED: usize = 200;
@@ -71,21 +76,11 @@ impl Page<'_> {
 
 impl Section<'_> {
     fn hits_by_themselves(&self) -> usize {
-        self.view.hits().iter().filter(|hit| matches!(hit.kind, Kind::Own { .. })).count()
+        self.view.hits().filter(|hit| matches!(hit.kind, Kind::Own { .. })).count()
     }
 
-    /// Each topic of the run's account, with its lines.
-    fn account(&self) -> Vec<(String, Vec<String>)> {
-        let text = fmt::from_fn(|out| self.view.run.write_tested(out, self.view.summary)).to_string();
-        let mut topics: Vec<(String, Vec<String>)> = Vec::new();
-        for line in text.lines() {
-            match (line.split_once(": ").filter(|_| !line.starts_with(' ')), topics.last_mut()) {
-                (Some((topic, first)), _) => topics.push((topic.to_owned(), vec![first.to_owned()])),
-                (None, Some((_, lines))) => lines.push(line.trim().to_owned()),
-                (None, None) => {}
-            }
-        }
-        topics
+    fn account(&self) -> Vec<Topic> {
+        self.view.run.tested(self.view.summary)
     }
 
     fn clades(&self) -> &[Clade] {
@@ -93,7 +88,7 @@ impl Section<'_> {
     }
 
     fn lead_of(&self, clade: &Clade) -> Option<&Entry<'_>> {
-        self.view.entry_of(self.view.results.grouping.leads[clade.number - 1] as usize)
+        self.view.entry_of(self.view.results.discoveries.grouping.leads[clade.number - 1])
     }
 
     fn explained(&self) -> impl Iterator<Item = (&Entry<'_>, &Figure)> {

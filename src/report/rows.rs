@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::view::{Entry, Kind, View};
-use crate::decimal::Significant;
+use crate::numeric::Significant;
 
 /// The page's outcomes share so many rows, which keeps it to a few megabytes.
 const MOST_ROWS: usize = 30_000;

@@ -2,10 +2,8 @@
 
 use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
-use crate::{
-    clades::taxa,
-    plot::{Colour, Key, PALE},
-};
+use super::plot::{Colour, Key, PALE};
+use crate::inference::taxa;
 
 /// From Paul Tol's muted scheme for colour-blind readers, less the hues that mark hits.
 const COLOURS: [Colour; 7] = ["#44aa99", "#ddcc77", "#332288", "#999933", "#882255", "#117733", "#aa4499"];

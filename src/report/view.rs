@@ -2,13 +2,17 @@
 
 use std::borrow::Cow;
 
-use super::taxon_bands::TaxonBands;
-use crate::{
-    Clade, OutcomeCoding, OutcomeResults, OutcomeSummary, PValue, Results, Summary, Test,
-    analysis::Analysis,
-    clades::taxa,
-    neighbours::Node,
+use super::{
     plot::{Colour, Font, Mark, Shape},
+    taxon_bands::TaxonBands,
+};
+use crate::{
+    data::{ByFeature, Feature},
+    inference::taxa,
+    model::Wording,
+    neighbours::Node,
+    numeric::PValue,
+    run::{Analysis, Clade, OutcomeResults, OutcomeSummary, Results, Row, Summary, Test},
 };
 
 /// The width of a figure that spans the page.
@@ -61,7 +65,7 @@ impl Kind {
 pub(super) struct Entry<'a> {
     /// Its row in the results, from 0.
     pub rank: usize,
-    pub feature: usize,
+    pub feature: Feature,
     pub id: &'a str,
     pub test: Test<'a>,
     pub kind: Kind,
@@ -75,13 +79,11 @@ pub(super) struct View<'a> {
     pub results: &'a OutcomeResults,
     /// By rank.
     pub entries: Vec<Entry<'a>>,
-    /// By feature.
-    pub rank_of: Vec<usize>,
+    pub rank_of: ByFeature<usize>,
     pub clades: Vec<Clade>,
     /// The features as they are laid out: by the tree, and by lineage where that has no place for them.
-    pub layout: Vec<usize>,
-    /// By feature.
-    pub position_of: Vec<usize>,
+    pub layout: Vec<Feature>,
+    pub position_of: ByFeature<usize>,
     pub bands: TaxonBands,
     /// The ranks that get a figure of their own.
     pub explained: Vec<usize>,
@@ -91,7 +93,7 @@ impl<'a> View<'a> {
     /// Explains up to `most_explained` features: the leads of the top clades, then the top hits.
     pub fn new(run: &'a Results, index: usize, most_explained: usize) -> Self {
         let (results, summary) = (&run.outcomes()[index], &run.summary().outcomes[index]);
-        let entry = |(rank, row): (usize, crate::Row<'a>)| {
+        let entry = |(rank, row): (usize, Row<'a>)| {
             let test = row.test?;
             let is_higher = test.effect.estimate > 0.0;
             let kind = match test.clade {
@@ -99,22 +101,22 @@ impl<'a> View<'a> {
                 Some(_) if test.is_hit_by_itself => Kind::Own { is_higher },
                 Some(_) => Kind::Borrowing { is_higher },
             };
-            Some(Entry { rank, feature: results.order[rank] as usize, id: row.feature_id, test, kind })
+            Some(Entry { rank, feature: results.discoveries.order[rank], id: row.feature_id, test, kind })
         };
         let entries: Vec<Entry<'a>> = results.rows().enumerate().map_while(entry).collect();
-        let rank_of = inverse(results.order.iter().map(|&feature| feature as usize));
+        let rank_of = inverse(&results.discoveries.order);
 
         let (layout, lineages) = (layout(results), &results.shared.lineages);
         let bands = TaxonBands::new(layout.iter().map(|&feature| lineages[feature].as_deref()));
 
-        let leads = results.grouping.leads.iter().take(CLADES_NAMED).map(|&lead| rank_of[lead as usize]);
-        let mut explained = Vec::new();
-        for rank in leads.filter(|&rank| rank < entries.len()).chain(0..summary.hits.min(most_explained)) {
+        let leads = results.discoveries.grouping.leads.iter().take(CLADES_NAMED).map(|&lead| rank_of[lead]);
+        let (mut explained, hits) = (Vec::new(), entries.iter().filter(|entry| entry.kind != Kind::NoHit));
+        for rank in leads.filter(|&rank| rank < entries.len()).chain(hits.map(|hit| hit.rank).take(most_explained)) {
             if explained.len() < most_explained && !explained.contains(&rank) {
                 explained.push(rank);
             }
         }
-        let (clades, position_of) = (results.clades().collect(), inverse(layout.iter().copied()));
+        let (clades, position_of) = (results.clades().collect(), inverse(&layout));
         let run = run.summary();
         Self { index, run, summary, results, entries, rank_of, clades, layout, position_of, bands, explained }
     }
@@ -133,7 +135,7 @@ impl<'a> View<'a> {
     }
 
     pub fn tree(&self) -> Option<&'a [Node]> {
-        self.analysis().proximity.as_ref()?.tree()
+        self.analysis().neighbourhoods.tree()
     }
 
     /// Whether features could borrow at all.
@@ -146,15 +148,15 @@ impl<'a> View<'a> {
         self.run.groups_hits(self.summary)
     }
 
-    pub fn hits(&self) -> &[Entry<'a>] {
-        &self.entries[..self.summary.hits]
+    pub fn hits(&self) -> impl Iterator<Item = &Entry<'a>> + Clone {
+        self.entries.iter().filter(|entry| entry.kind != Kind::NoHit)
     }
 
-    pub fn entry_of(&self, feature: usize) -> Option<&Entry<'a>> {
+    pub fn entry_of(&self, feature: Feature) -> Option<&Entry<'a>> {
         self.entries.get(self.rank_of[feature])
     }
 
-    pub fn taxon(&self, feature: usize) -> Option<String> {
+    pub fn taxon(&self, feature: Feature) -> Option<String> {
         taxa::name(&taxa::ranks(self.results.shared.lineages[feature].as_deref()?))
     }
 
@@ -165,34 +167,17 @@ impl<'a> View<'a> {
 
     /// The top clades' leads, each with a label of at most `width`.
     pub fn named_leads(&self, width: f64) -> impl Iterator<Item = (&Entry<'a>, String)> {
-        self.clades.iter().zip(&self.results.grouping.leads).take(CLADES_NAMED).filter_map(move |(clade, &lead)| {
-            let name = clade.lead_taxon.as_deref().map_or_else(|| short_id(&clade.lead_id), Cow::from);
-            let label = Font::SMALL.fit(&format!("{}. {name}", clade.number), width).into_owned();
-            Some((self.entry_of(lead as usize)?, label))
-        })
+        self.clades.iter().zip(&self.results.discoveries.grouping.leads).take(CLADES_NAMED).filter_map(
+            move |(clade, &lead)| {
+                let name = clade.lead_taxon.as_deref().map_or_else(|| short_id(&clade.lead_id), Cow::from);
+                let label = Font::SMALL.fit(&format!("{}. {name}", clade.number), width).into_owned();
+                Some((self.entry_of(lead)?, label))
+            },
+        )
     }
 
-    /// What follows "higher" or "lower".
-    pub fn contrast(&self) -> String {
-        let account = &self.summary.samples;
-        match &account.coding {
-            OutcomeCoding::Continuous { .. } => format!("as {} rises", account.outcome),
-            OutcomeCoding::Binary { case, .. } if case.parse::<f64>().is_ok() => {
-                format!("where {} is {case}", account.outcome)
-            }
-            OutcomeCoding::Binary { case, .. } => format!("in {case}"),
-            OutcomeCoding::Groups { .. } => "in its most distinct group".to_owned(),
-        }
-    }
-
-    /// What an effect measures.
-    pub fn effect_label(&self) -> String {
-        let account = &self.summary.samples;
-        match &account.coding {
-            OutcomeCoding::Continuous { .. } => format!("log₂ fold change per unit of {}", account.outcome),
-            OutcomeCoding::Binary { case, control, .. } => format!("log₂ fold change, {case} against {control}"),
-            OutcomeCoding::Groups { .. } => "log₂ fold change, most distinct group against the rest".to_owned(),
-        }
+    pub fn wording(&self) -> Wording {
+        self.results.comparison.outcome.wording(&self.summary.samples.outcome)
     }
 
     /// The kinds that occur, the strongest first, each with its text for a legend.
@@ -206,7 +191,7 @@ impl<'a> View<'a> {
         let occurs = |kind: &Kind| self.entries.iter().any(|entry| entry.kind == *kind);
         let mut kinds: Vec<_> = Kind::ALL.into_iter().rev().filter(occurs).map(|kind| (kind, describe(kind))).collect();
         if let Some((_, first)) = kinds.first_mut().filter(|(kind, _)| *kind != Kind::NoHit) {
-            *first = format!("{first} {}", self.contrast());
+            *first = format!("{first} {}", self.wording().contrast);
         }
         kinds
     }
@@ -242,20 +227,20 @@ pub(super) fn for_file_name(text: &str) -> String {
     text.chars().take(40).map(|character| if character.is_ascii_alphanumeric() { character } else { '-' }).collect()
 }
 
-fn layout(results: &OutcomeResults) -> Vec<usize> {
-    let (proximity, lineages) = (results.shared.analysis.proximity.as_ref(), &results.shared.lineages);
-    let tips = proximity.and_then(|proximity| proximity.tree()).unwrap_or_default().iter();
-    let mut layout: Vec<usize> = tips.filter_map(|node| Some(node.feature? as usize)).collect();
-    let mut is_placed = vec![false; lineages.len()];
+fn layout(results: &OutcomeResults) -> Vec<Feature> {
+    let lineages = &results.shared.lineages;
+    let tips = results.shared.analysis.neighbourhoods.tree().unwrap_or_default().iter();
+    let mut layout: Vec<Feature> = tips.filter_map(|node| node.feature).collect();
+    let mut is_placed = ByFeature::filled(false, lineages.len());
     layout.iter().for_each(|&feature| is_placed[feature] = true);
-    let mut others: Vec<usize> = (0..lineages.len()).filter(|&feature| !is_placed[feature]).collect();
+    let mut others: Vec<Feature> = lineages.positions().filter(|&feature| !is_placed[feature]).collect();
     others.sort_by_key(|&feature| &lineages[feature]);
     layout.append(&mut others);
     layout
 }
 
-fn inverse(permutation: impl ExactSizeIterator<Item = usize>) -> Vec<usize> {
-    let mut inverse = vec![0; permutation.len()];
-    permutation.enumerate().for_each(|(index, value)| inverse[value] = index);
+fn inverse(permutation: &[Feature]) -> ByFeature<usize> {
+    let mut inverse = ByFeature::filled(0, permutation.len());
+    permutation.iter().enumerate().for_each(|(index, &value)| inverse[value] = index);
     inverse
 }

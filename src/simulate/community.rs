@@ -4,13 +4,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 use statrs::function::gamma::{digamma, ln_gamma};
 
-use super::{normal, phylogeny, random};
+use super::phylogeny;
 use crate::{
-    Error, FeatureTable, Result, Taxonomy, Tree, Values,
-    data::{SparseRow, SparseRows},
-    error::refuse,
-    options::require,
-    study,
+    data::{FeatureTable, Taxonomy, Tree},
+    error::{Error, Result, refuse},
+    numeric::{SparseRow, SparseRows, normal, random},
+    run::require,
+    study::Values,
+    study::depths,
 };
 
 /// From nearly multinomial counts to a few features a sample.
@@ -27,18 +28,15 @@ pub struct Community {
 }
 
 /// The shape of an invented [`Community`].
-#[derive(Clone, Debug, Serialize, clap::Args)]
+#[derive(Clone, Debug, Serialize)]
 pub struct SyntheticCommunity {
     /// How many features to invent
-    #[arg(long, help_heading = "Community", value_name = "N", default_value_t = Self::default().features)]
     pub features: usize,
 
     /// The SD of the features' log mean abundances
-    #[arg(long, help_heading = "Community", value_name = "X", default_value_t = Self::default().abundance_sd)]
     pub abundance_sd: f64,
 
     /// Multiplies every branch length; a smaller tree has larger neighbourhoods
-    #[arg(long, help_heading = "Community", value_name = "X", default_value_t = Self::default().tree_scale)]
     pub tree_scale: f64,
 }
 
@@ -52,9 +50,9 @@ impl Community {
     /// Log-normal shares on a random tree, with invented lineages that follow it. θ is 4 over the number of features,
     /// and at most 0.1.
     pub fn synthetic(shape: &SyntheticCommunity, seed: u64) -> Result<Self> {
-        require("features", Some(shape.features as f64), 4.0..=2e6)?;
-        require("abundance-sd", Some(shape.abundance_sd), 0.0..=10.0)?;
-        require("tree-scale", Some(shape.tree_scale), 1e-6..=1e6)?;
+        require("SyntheticCommunity::features", Some(shape.features as f64), 4.0..=2e6)?;
+        require("SyntheticCommunity::abundance_sd", Some(shape.abundance_sd), 0.0..=10.0)?;
+        require("SyntheticCommunity::tree_scale", Some(shape.tree_scale), 1e-6..=1e6)?;
         let mut random = random(seed, 0);
         let width = shape.features.to_string().len();
         let feature_ids: Vec<String> = (1..=shape.features).map(|number| format!("asv{number:0width$}")).collect();
@@ -69,8 +67,8 @@ impl Community {
 
     /// The maximum-likelihood fit to a table of counts: to its `most_abundant` features, or to all that have reads.
     pub fn fit(table: &FeatureTable, tree: Tree, most_abundant: Option<usize>) -> Result<Self> {
-        require("most-abundant", most_abundant.map(|count| count as f64), 4.0..=1e7)?;
-        if study::kind_of_values(table, &study::depths(table)) == Values::Proportions {
+        require("Community::with_most-abundant", most_abundant.map(|count| count as f64), 4.0..=1e7)?;
+        if Values::of(table, &depths(table)) == Values::Proportions {
             refuse!("the table holds proportions, and a Dirichlet-multinomial can be fitted only to counts");
         }
         let totals: Vec<f64> = table.values().rows().map(|row| row.values.iter().sum()).collect();
@@ -89,7 +87,7 @@ impl Community {
 
     /// The same community with another θ. A larger one gives sparser tables.
     pub fn with_dispersion(self, dispersion: f64) -> Result<Self> {
-        require("dispersion", Some(dispersion), DISPERSIONS)?;
+        require("Community::with_dispersion", Some(dispersion), DISPERSIONS)?;
         Ok(Self { dispersion, ..self })
     }
 
@@ -103,7 +101,7 @@ impl Community {
         let reach = density_at(high)..=density_at(low);
         if !reach.contains(&density) {
             return Err(Error::Option(format!(
-                "at a depth of {depth}, --density can be from {:.6} to {:.6}; a larger --depth allows a larger one",
+                "at a depth of {depth}, Community::with_density can be from {:.6} to {:.6}; a larger Simulation::depth allows a larger one",
                 reach.start(),
                 reach.end()
             )));

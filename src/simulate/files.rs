@@ -9,7 +9,11 @@ use std::{
 use serde_json::json;
 
 use super::{Community, SimulatedStudy};
-use crate::{Tree, decimal::Significant, results::as_text};
+use crate::{
+    data::Tree,
+    io::{as_text, delimited},
+    numeric::Significant,
+};
 
 impl SimulatedStudy {
     /// Writes the counts as tab-separated text, with features as rows.
@@ -62,7 +66,7 @@ impl SimulatedStudy {
 
     /// Writes the metadata as tab-separated text.
     pub fn write_metadata(&self, out: impl Write) -> io::Result<()> {
-        let mut out = crate::results::delimited(out, false);
+        let mut out = delimited(out, false);
         out.write_record(["sample_id"].into_iter().chain(self.metadata.column_names()))?;
         for (row, id) in self.metadata.sample_ids().iter().enumerate() {
             let cells = [Cow::from(id)].into_iter().chain(self.metadata.columns().map(|column| column.text(row)));
@@ -73,7 +77,7 @@ impl SimulatedStudy {
 
     /// Writes each feature's β as tab-separated text.
     pub fn write_truth(&self, out: impl Write) -> io::Result<()> {
-        let mut out = crate::results::delimited(out, false);
+        let mut out = delimited(out, false);
         out.write_record(["feature_id", "causal", "effect"])?;
         for (id, &effect) in self.table.feature_ids().iter().zip(&self.effects) {
             out.write_record([&*as_text(id), &u8::from(effect != 0.0).to_string(), &Significant(effect).to_string()])?;
@@ -93,7 +97,7 @@ impl Community {
 
     /// Writes the lineages as tab-separated text, under QIIME 2's headings.
     pub fn write_taxonomy(&self, out: impl Write) -> io::Result<()> {
-        let mut out = crate::results::delimited(out, false);
+        let mut out = delimited(out, false);
         out.write_record(["Feature ID", "Taxon"])?;
         for id in self.feature_ids() {
             let lineage = self.taxonomy().and_then(|taxonomy| taxonomy.lineage(id)).unwrap_or_default();

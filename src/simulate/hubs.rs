@@ -8,13 +8,14 @@ use rand::{
 };
 use serde::Serialize;
 
-use super::{Random, medoids::medoids};
+use super::medoids::medoids;
 use crate::{
+    data::Feature,
     neighbours::{Proximity, fill_lanes},
-    simd::LANES,
+    numeric::{Random, simd::LANES},
 };
 
-/// The limit on `--hubs`, which keeps the clustering quick.
+/// The limit on the number of hubs, which keeps the clustering quick.
 pub(crate) const MOST_HUBS: f64 = 100.0;
 /// The paper takes its 8 hubs from 20 clusters.
 const CLUSTERS_PER_HUB: f64 = 2.5;
@@ -26,25 +27,25 @@ const SMALL_HUB: RangeInclusive<usize> = 2..=3;
 const SMALL_HUBS_PER_LARGE: usize = 3;
 
 /// The paper's five ways to place causal features.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scenario {
     /// Hubs of 7 to 10 relatives, with all effects positive
-    #[value(name = "1")]
     Positive,
     /// The same hubs, half of them positive and half negative
     #[default]
-    #[value(name = "2")]
     SignByHub,
     /// The same hubs, with a random half of the features negative
-    #[value(name = "3")]
     MixedSigns,
     /// Hubs of 2 or 3 relatives, half of them negative
-    #[value(name = "4")]
     SmallHubs,
     /// Features at random, half of them negative
-    #[value(name = "5")]
     Scattered,
+}
+
+impl Scenario {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Positive, Self::SignByHub, Self::MixedSigns, Self::SmallHubs, Self::Scattered];
 }
 
 /// The sets of features that hubs are drawn from.
@@ -62,14 +63,14 @@ impl Sites {
     /// The `hubs` most abundant clusters of a PAM clustering.
     pub fn clusters(proximity: Box<dyn Proximity>, abundances: &[f64], hubs: usize) -> Self {
         let order = proximity.order();
-        let candidates: Vec<u32> = order.iter().copied().step_by(order.len().div_ceil(CANDIDATES).max(1)).collect();
+        let candidates: Vec<Feature> = order.iter().copied().step_by(order.len().div_ceil(CANDIDATES).max(1)).collect();
         let mut distances = Vec::new();
         for_each_row(proximity.as_ref(), abundances.len(), &candidates, |_, row| {
-            distances.push(candidates.iter().map(|&other| row[other as usize]).collect());
+            distances.push(candidates.iter().map(|&other| row[other.index()]).collect());
         });
         let mut chosen = medoids(&distances, (CLUSTERS_PER_HUB * hubs as f64).ceil() as usize);
         chosen.sort_unstable();
-        let centres: Vec<u32> = chosen.into_iter().map(|candidate| candidates[candidate]).collect();
+        let centres: Vec<Feature> = chosen.into_iter().map(|candidate| candidates[candidate]).collect();
 
         let mut nearest = vec![(f64::INFINITY, 0); abundances.len()];
         for_each_row(proximity.as_ref(), abundances.len(), &centres, |cluster, row| {
@@ -77,7 +78,7 @@ impl Sites {
             nearer.for_each(|(nearest, &distance)| *nearest = (distance, cluster));
         });
         let mut sets = vec![Vec::new(); centres.len()];
-        order.iter().for_each(|&feature| sets[nearest[feature as usize].1].push(feature as usize));
+        order.iter().for_each(|&feature| sets[nearest[feature.index()].1].push(feature.index()));
         let abundance = |set: &Vec<usize>| set.iter().map(|&feature| abundances[feature]).sum::<f64>();
         sets.sort_by(|left, right| abundance(right).total_cmp(&abundance(left)));
         sets.truncate(hubs);
@@ -125,7 +126,7 @@ impl Sites {
                 }
                 let Some(&centre) = free.first() else { break };
                 if let Some(proximity) = self.proximity.as_deref() {
-                    for_each_row(proximity, self.features, &[centre as u32], |_, row| {
+                    for_each_row(proximity, self.features, &[Feature::new(centre)], |_, row| {
                         free.sort_by(|&left, &right| row[left].total_cmp(&row[right]));
                     });
                 }
@@ -138,12 +139,12 @@ impl Sites {
 }
 
 /// Visits each target's place in `targets`, which follow the proximity's order, and its distance to every feature.
-fn for_each_row(proximity: &dyn Proximity, features: usize, targets: &[u32], mut visit: impl FnMut(usize, &[f64])) {
+fn for_each_row(proximity: &dyn Proximity, features: usize, targets: &[Feature], mut visit: impl FnMut(usize, &[f64])) {
     let mut row = vec![f64::INFINITY; features];
     for (tile, targets) in targets.chunks(LANES).enumerate() {
         let all = proximity.around(&fill_lanes(targets), f64::INFINITY);
         for lane in 0..targets.len() {
-            all.iter().for_each(|near| row[near.feature as usize] = near.distances[lane]);
+            all.iter().for_each(|near| row[near.feature.index()] = near.distances[lane]);
             visit(tile * LANES + lane, &row);
         }
     }

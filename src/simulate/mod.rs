@@ -11,68 +11,49 @@ mod reads;
 pub use community::{Community, SyntheticCommunity};
 pub use hubs::Scenario;
 pub(crate) use hubs::{MOST_HUBS, Sites};
-pub(crate) use outcomes::{normal, standardised, weighted_counts};
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
+pub(crate) use outcomes::weighted_counts;
 use rayon::prelude::*;
-pub(crate) use reads::binomial;
 use reads::{Depths, Urn};
 use serde::Serialize;
 
 use crate::{
-    FeatureTable, Metadata, Model, Result,
-    data::{SparseRows, limits},
+    cohort::Model,
+    data::{FeatureTable, Metadata, limits},
+    error::Result,
     neighbours::TreeProximity,
-    options::require,
+    numeric::random,
+    numeric::{SparseRows, normal},
+    run::require,
 };
 
-/// The same seed gives the same numbers on every platform.
-pub(crate) type Random = ChaCha8Rng;
-
-/// Each `stream` of a seed is independent of the others, so work can be shared among threads in any way.
-pub(crate) fn random(seed: u64, stream: u64) -> Random {
-    let mut random = Random::seed_from_u64(seed);
-    random.set_stream(stream);
-    random
-}
-
 /// How a study is drawn from a [`Community`]. The defaults are the paper's.
-#[derive(Clone, Debug, Serialize, clap::Args)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Simulation {
     /// How the outcome and the causal features are linked
-    #[arg(long, help_heading = "Study", value_enum, default_value_t)]
     pub design: Design,
 
     /// Where the causal features lie, and the signs of their effects
-    #[arg(long, help_heading = "Study", value_enum, default_value_t)]
     pub scenario: Scenario,
 
     /// The size of the effects
-    #[arg(long, help_heading = "Study", value_enum, default_value_t)]
     pub effect: EffectSize,
 
     /// How many clusters of the tree hold causal features
-    #[arg(long, help_heading = "Study", value_name = "N", default_value_t = Self::default().hubs)]
     pub hubs: usize,
 
     /// Centre each large hub on any feature of its cluster, and not on the most abundant
-    #[arg(long, help_heading = "Study")]
     pub random_centres: bool,
 
     /// Let the covariates x1 and x2 of design B act on the outcome
-    #[arg(long, help_heading = "Study")]
     pub confounded: bool,
 
     /// How many samples to draw
-    #[arg(long, help_heading = "Study", value_name = "N", default_value_t = Self::default().samples)]
     pub samples: usize,
 
     /// The mean number of reads in a sample
-    #[arg(long, help_heading = "Study", value_name = "N", default_value_t = Self::default().depth)]
     pub depth: f64,
 
     /// The same seed gives the same study
-    #[arg(long, help_heading = "Study", value_name = "N", default_value_t = Self::default().seed)]
     pub seed: u64,
 }
 
@@ -93,7 +74,7 @@ impl Default for Simulation {
 }
 
 /// How the outcome and the causal features are linked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Design {
     /// Half the samples are cases, and their counts are multiplied by exp(β)
@@ -108,7 +89,7 @@ pub enum Design {
 }
 
 /// The size ν of the effects.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum EffectSize {
     /// Every β is 0
@@ -123,9 +104,9 @@ pub enum EffectSize {
 impl Simulation {
     /// Checks each value without looking at any data. [`Simulator::new`] does this too.
     pub fn check(&self) -> Result<()> {
-        require("samples", Some(self.samples as f64), 6.0..=1e6)?;
-        require("depth", Some(self.depth), 1.0..=1e8)?;
-        require("hubs", Some(self.hubs as f64), 1.0..=MOST_HUBS)
+        require("Simulation::samples", Some(self.samples as f64), 6.0..=1e6)?;
+        require("Simulation::depth", Some(self.depth), 1.0..=1e8)?;
+        require("Simulation::hubs", Some(self.hubs as f64), 1.0..=MOST_HUBS)
     }
 
     /// The mean and SD of a causal feature's β, before its sign.
@@ -190,7 +171,7 @@ impl<'a> Simulator<'a> {
         simulation.check()?;
         let cells = simulation.samples as f64 * community.shares.len() as f64;
         limits::ENTRIES.check((community.density(simulation.depth) * cells) as u64)?;
-        let proximity = TreeProximity::new(community.tree(), community.feature_ids())?;
+        let proximity = TreeProximity::new(community.tree(), &community.feature_ids().to_vec().into())?;
         let sites = Sites::clusters(Box::new(proximity), &community.shares, simulation.hubs);
         let sites = if simulation.random_centres { sites } else { sites.centred_on_most_abundant(&community.shares) };
         Ok(Self { community, simulation, sites })

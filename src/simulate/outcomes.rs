@@ -1,14 +1,14 @@
 //! The metadata of designs A and B.
 
 use rand::RngExt;
-use rand_distr::StandardNormal;
 
-use super::{Design, Random};
-use crate::{Metadata, Model, Result, data::SparseRows, stats::sample_sd};
-
-pub(crate) fn normal(random: &mut Random) -> f64 {
-    random.sample(StandardNormal)
-}
+use super::Design;
+use crate::{
+    cohort::Model,
+    data::Metadata,
+    error::Result,
+    numeric::{Random, SparseRows, dot, normal, sample_sd},
+};
 
 /// In design A, cases and controls take turns.
 pub(super) fn is_case(sample: usize) -> bool {
@@ -56,9 +56,9 @@ pub(super) fn from_counts(
     let entries = causal.iter().flat_map(|&(feature, _)| counts.row(feature).iter());
     entries.for_each(|(sample, count)| totals[sample] += count);
     let x1: Vec<f64> = (0..samples).map(|_| random.random_range(0..=1_u8).into()).collect();
-    let x2: Vec<f64> = standardised(totals).into_iter().map(|mean| rounded(mean + normal(random))).collect();
+    let x2: Vec<f64> = z_scores(totals).into_iter().map(|mean| rounded(mean + normal(random))).collect();
 
-    let confounding = standardised(x1.iter().zip(&x2).map(|(x1, x2)| x1 + x2).collect());
+    let confounding = z_scores(x1.iter().zip(&x2).map(|(x1, x2)| x1 + x2).collect());
     let strength = if confounded { 0.5 } else { 0.0 };
     let signal = weighted_counts(counts, causal, samples);
     let predictor = signal.into_iter().zip(confounding).map(|(signal, confounding)| signal + strength * confounding);
@@ -78,16 +78,16 @@ pub(crate) fn weighted_counts(counts: &SparseRows<f64>, causal: &[(usize, f64)],
     for &(feature, effect) in causal {
         let mut dense = vec![0.0; samples];
         counts.row(feature).iter().for_each(|(sample, count)| dense[sample] = count);
-        sums.iter_mut().zip(standardised(dense)).for_each(|(sum, value)| *sum += effect * value);
+        sums.iter_mut().zip(z_scores(dense)).for_each(|(sum, value)| *sum += effect * value);
     }
     sums
 }
 
 /// With a mean of 0 and an SD of 1, or all 0 if they are equal.
-pub(crate) fn standardised(mut values: Vec<f64>) -> Vec<f64> {
+fn z_scores(mut values: Vec<f64>) -> Vec<f64> {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     values.iter_mut().for_each(|value| *value -= mean);
-    let sd = sample_sd(0.0, crate::stats::dot(&values, &values), values.len() as f64);
+    let sd = sample_sd(0.0, dot(&values, &values), values.len() as f64);
     values.iter_mut().for_each(|value| *value = if sd > 1e-12 * mean.abs() { *value / sd } else { 0.0 });
     values
 }

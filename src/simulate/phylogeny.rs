@@ -7,8 +7,11 @@ use rand::{
     seq::{IndexedRandom, SliceRandom},
 };
 
-use super::Random;
-use crate::{Result, Taxonomy, Tree};
+use crate::{
+    data::{Taxonomy, Tree},
+    error::Result,
+    numeric::Random,
+};
 
 /// The root's height in substitutions per site, about that of a tree of 16S sequences.
 const ROOT_HEIGHT: f64 = 0.7;

@@ -1,21 +1,16 @@
 //! One sample's reads, at a cost that follows its richness and not the number of features.
 
-use rand::{Rng, RngExt};
-use rand_distr::{Binomial, Distribution, Gamma, Poisson, weighted::WeightedAliasIndex};
+use rand::RngExt;
+use rand_distr::{Distribution, Gamma, Poisson, weighted::WeightedAliasIndex};
 
-use super::{Community, Random};
-use crate::{Error, Result, error::invalid};
+use super::Community;
+use crate::{
+    error::{Error, Result, invalid},
+    numeric::{Random, binomial},
+};
 
 /// The size parameter of the negative binomial that depths follow.
 const DEPTH_SIZE: f64 = 25.0;
-
-/// How many of the `trials` succeed. A `chance` outside 0 to 1 counts as the nearer of the two.
-pub(crate) fn binomial(trials: u64, chance: f64, random: &mut impl Rng) -> u64 {
-    if trials <= 8 {
-        return (0..trials).filter(|_| random.random::<f64>() < chance).count() as u64;
-    }
-    Binomial::new(trials, chance.clamp(0.0, 1.0)).map_or(0, |binomial| binomial.sample(random))
-}
 
 fn undrawable(cause: impl std::fmt::Display) -> Error {
     invalid!("no reads can be drawn from this community: {cause}")

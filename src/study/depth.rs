@@ -7,26 +7,22 @@ use nalgebra::{DMatrix, DVector};
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 use crate::{
-    FeatureTable,
-    cohort::Outcome,
-    null::{orthonormal_basis, project_off},
-    stats::median,
+    data::{BySample, FeatureTable, Indexed, TableColumn},
+    numeric::{median, orthonormal_basis, project_off},
 };
 
 /// Depths are matched from this ratio between the outcome's deepest and shallowest values, if chance would give so
 /// strong a link less often than [`SIGNIFICANCE`].
 const SMALLEST_RATIO: f64 = std::f64::consts::SQRT_2;
 const SIGNIFICANCE: f64 = 0.01;
-/// So much of each end of a continuous outcome is pulled in, or one outlier would set the depth of all samples.
-const TRIMMED: f64 = 0.05;
 /// Residuals count for at most so many SDs (Huber's rule), since a few failed samples would otherwise decide the fit.
 const HUBER_LIMIT: f64 = 1.345;
 /// The median of a standard normal's size.
 const NORMAL_MAD: f64 = 0.6745;
 
-/// The share of its reads that each sample keeps, or `None` where all keep all. `design` is orthonormal.
-pub(crate) fn matching_shares(reads: &[f64], outcome: &Outcome, design: &DMatrix<f64>) -> Option<Vec<f64>> {
-    let columns = outcome_columns(outcome);
+/// The share of its reads that each sample keeps, or `None` where all keep all. `columns` are the outcome as
+/// regressors from 0 to 1, and `design` is orthonormal.
+pub(super) fn matching_shares(reads: &[f64], columns: &DMatrix<f64>, design: &DMatrix<f64>) -> Option<BySample<f64>> {
     let adjusted = columns.column_iter().flat_map(|column| project_off(design, column.as_slice()));
     let adjusted = DMatrix::from_iterator(reads.len(), columns.ncols(), adjusted);
     let own = orthonormal_basis(&adjusted);
@@ -51,31 +47,12 @@ pub(crate) fn matching_shares(reads: &[f64], outcome: &Outcome, design: &DMatrix
         return None;
     }
     let coefficients = own.tr_mul(&adjusted).pseudo_inverse(1e-7).ok()? * along;
-    let excess = (&columns * &coefficients).add_scalar(-(&columns * &coefficients).min());
+    let excess = (columns * &coefficients).add_scalar(-(columns * &coefficients).min());
     (excess.max() >= SMALLEST_RATIO.ln()).then(|| excess.iter().map(|excess| (-excess).exp()).collect())
 }
 
-/// The outcome as regressors from 0 to 1.
-fn outcome_columns(outcome: &Outcome) -> DMatrix<f64> {
-    match outcome {
-        Outcome::Continuous(values) => {
-            let mut sorted = values.clone();
-            sorted.sort_by(f64::total_cmp);
-            let end = (TRIMMED * values.len() as f64) as usize;
-            // An outcome that is nearly always one value has nothing but its ends.
-            let end = if sorted[end] < sorted[values.len() - 1 - end] { end } else { 0 };
-            let (low, high) = (sorted[end], sorted[values.len() - 1 - end]);
-            DMatrix::from_fn(values.len(), 1, |sample, _| (values[sample].max(low).min(high) - low) / (high - low))
-        }
-        Outcome::Binary { is_case, .. } => DMatrix::from_fn(is_case.len(), 1, |sample, _| is_case[sample].into()),
-        Outcome::Groups { codes, levels } => DMatrix::from_fn(codes.len(), levels.len() - 1, |sample, level| {
-            (codes[sample] as usize == level + 1).into()
-        }),
-    }
-}
-
 /// The number of reads behind each sample of a table of proportions, where nine in ten still show it.
-pub(crate) fn reads_behind(table: &FeatureTable, totals: &[f64]) -> Option<Vec<f64>> {
+pub(super) fn reads_behind(table: &FeatureTable, totals: &[f64]) -> Option<Indexed<TableColumn, f64>> {
     let (mut reads, mut unknown) = (Vec::new(), 0);
     for (sample, total) in table.values().transposed(totals.len()).rows().zip(totals) {
         let mut values = sample.values.to_vec();
@@ -86,7 +63,7 @@ pub(crate) fn reads_behind(table: &FeatureTable, totals: &[f64]) -> Option<Vec<f
         unknown += usize::from(one_read.is_none());
         reads.push(total / one_read.unwrap_or(smallest));
     }
-    (10 * unknown <= totals.len()).then_some(reads)
+    (10 * unknown <= totals.len()).then_some(reads.into())
 }
 
 /// The `unit`, refined, if the small ones of the `ascending` values are whole multiples of it. Files round the others.

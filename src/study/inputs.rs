@@ -2,11 +2,16 @@
 
 use std::borrow::Cow;
 
+use nalgebra::DMatrix;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use rayon::prelude::*;
 
-use super::{depth, depths, kind_of_values};
-use crate::{FeatureTable, Options, Result, Values, cohort::Cohort, simulate::binomial};
+use super::{Values, depth, depths};
+use crate::{
+    data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
+    error::Result,
+    numeric::binomial,
+};
 
 /// Past this many reads, chance would change no digit that matters.
 const MOST_READS_DRAWN: f64 = 1e12;
@@ -15,52 +20,60 @@ const MOST_READS_DRAWN: f64 = 1e12;
 pub(crate) struct Inputs<'a> {
     pub table: Cow<'a, FeatureTable>,
     /// Each sample's total.
-    pub depths: Vec<f64>,
+    pub depths: Indexed<TableColumn, f64>,
     pub values: Values,
     /// Each sample's number of reads, unless the table holds proportions that do not show it.
-    pub reads: Option<Vec<f64>>,
+    pub reads: Option<Indexed<TableColumn, f64>>,
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(table: Cow<'a, FeatureTable>, options: &Options) -> Self {
+    /// The kind of `values` is told from the table unless it is given.
+    pub fn new(table: Cow<'a, FeatureTable>, values: Option<Values>) -> Self {
         let depths = depths(&table);
-        let found = kind_of_values(&table, &depths);
-        let values = options.values.unwrap_or(found);
+        let found = Values::of(&table, &depths);
+        let values = values.unwrap_or(found);
         let reads = if found == Values::Counts { Some(depths.clone()) } else { depth::reads_behind(&table, &depths) };
         Self { table, depths, values, reads }
     }
 
-    /// Sets the share of its reads that each of the `cohort`'s samples keeps, so that depth does not follow the outcome.
-    pub fn match_depths(&self, cohort: &mut Cohort, options: &Options) {
-        let reads = self.reads.as_ref().filter(|_| !options.as_published && !options.keep_all_reads);
-        cohort.kept_reads = reads.and_then(|reads| {
-            let reads: Vec<f64> = cohort.samples.iter().map(|&column| reads[column]).collect();
-            depth::matching_shares(&reads, &cohort.outcome, &cohort.basis)
-        });
-        cohort.account.matched_depth_ratio =
-            cohort.kept_reads.as_ref().map(|shares| shares.iter().copied().fold(1.0, f64::min).recip());
+    /// The sample that each of the table's columns is, if it is among the kept `columns`.
+    pub fn samples_at(&self, columns: &BySample<TableColumn>) -> Indexed<TableColumn, Option<Sample>> {
+        let mut samples = Indexed::filled(None, self.depths.len());
+        columns.enumerate().for_each(|(sample, &column)| samples[column] = Some(sample));
+        samples
     }
 
-    /// Keeps each read with the chance `share(row, place in samples)`, and none of the other samples' reads.
+    /// The share of its reads that each sample must keep for depth not to follow the `outcome`'s regressors, unless it
+    /// does not, or the reads are not known.
+    pub fn matching_shares(
+        &self,
+        columns: &BySample<TableColumn>,
+        outcome: &DMatrix<f64>,
+        design: &DMatrix<f64>,
+    ) -> Option<BySample<f64>> {
+        let reads = self.reads.as_ref()?;
+        depth::matching_shares(&columns.iter().map(|&column| reads[column]).collect::<Vec<_>>(), outcome, design)
+    }
+
+    /// Keeps each read with the chance `share(row, sample)`, and none of the other samples' reads.
     ///
     /// A cell's draw depends on the `seed` and on what its row and column hold, not on their order or their names.
     /// Where the reads are not known, the values are scaled.
     pub fn thinned(
         &self,
-        samples: &[usize],
+        columns: &BySample<TableColumn>,
         seed: u64,
-        share: impl Fn(usize, usize) -> f64 + Sync,
+        share: impl Fn(usize, Sample) -> f64 + Sync,
     ) -> Result<Inputs<'static>> {
         let (feature_ids, sample_ids) = (self.table.feature_ids(), self.table.sample_ids());
-        let mut places = vec![None; sample_ids.len()];
-        samples.iter().enumerate().for_each(|(place, &column)| places[column] = Some(place));
-        let (row_seeds, column_seeds) = self.seeds(&places);
+        let samples = self.samples_at(columns);
+        let (row_seeds, column_seeds) = self.seeds(&samples);
         let thin_row = |(row, row_seed): (usize, u64)| {
             let thin = |(column, value): (usize, f64)| {
-                let place = places[column]?;
+                let sample = samples[column.into()]?;
                 let kept = match self.reads_in(column, value) {
-                    Some(reads) => surviving(reads, share(row, place), seed ^ row_seed ^ column_seeds[column]),
-                    None => value * share(row, place),
+                    Some(reads) => surviving(reads, share(row, sample), seed ^ row_seed ^ column_seeds[column]),
+                    None => value * share(row, sample),
                 };
                 (kept > 0.0).then_some((column, kept))
             };
@@ -73,14 +86,14 @@ impl<'a> Inputs<'a> {
         Ok(Inputs { table: Cow::Owned(table), depths, values: self.values, reads })
     }
 
-    /// A seed for each row and each column, from the reads of the samples that have a place.
-    fn seeds(&self, places: &[Option<usize>]) -> (Vec<u64>, Vec<u64>) {
+    /// A seed for each row and each column, from the reads of the columns that are `samples`.
+    fn seeds(&self, samples: &[Option<Sample>]) -> (Vec<u64>, Vec<u64>) {
         let reads = |row: usize| {
-            let kept = self.table.values().row(row).iter().filter(|&(column, _)| places[column].is_some());
+            let kept = self.table.values().row(row).iter().filter(|&(column, _)| samples[column].is_some());
             kept.map(|(column, value)| (column, scrambled(self.reads_in(column, value).unwrap_or(value).to_bits())))
         };
         let rows = 0..self.table.feature_ids().len();
-        let mut columns = vec![0_u64; places.len()];
+        let mut columns = vec![0_u64; samples.len()];
         rows.clone().flat_map(reads).for_each(|(column, reads)| columns[column] = columns[column].wrapping_add(reads));
         let row_seed =
             |row| reads(row).fold(0_u64, |sum, (column, reads)| sum.wrapping_add(scrambled(reads ^ columns[column])));
@@ -89,7 +102,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn reads_in(&self, column: usize, value: f64) -> Option<f64> {
-        let (reads, total) = (self.reads.as_ref()?[column], self.depths[column]);
+        let (reads, total) = (self.reads.as_ref()?[column.into()], self.depths[column.into()]);
         Some(if reads == total { value } else { (value / total * reads).round() })
     }
 }

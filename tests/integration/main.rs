@@ -2,6 +2,7 @@
 
 mod engine;
 mod inputs;
+mod layers;
 mod manual;
 mod report;
 mod support;

@@ -1,6 +1,11 @@
 //! Many outcomes, and neighbours by co-abundance.
 
-use phylopost::{Device, Model, Neighbours, Options, Post};
+use std::{
+    ops::ControlFlow,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use phylopost::{Device, Model, Neighbours, Options, OutcomeResults, Post, Sink};
 use rand::RngExt;
 
 use super::{
@@ -29,6 +34,36 @@ fn each_of_many_outcomes_equals_its_own_run() {
         let alone = post(name).options(Options { exact: true, ..options() }).run().unwrap();
         assert_same_p_values(found, &alone.outcomes()[0], 1e-3, name);
     }
+}
+
+/// Notes how often the run had reported progress when each outcome came.
+struct Watcher<'a>(&'a AtomicUsize, Vec<(String, usize)>);
+
+impl Sink for Watcher<'_> {
+    fn take(&mut self, outcome: OutcomeResults) -> phylopost::Result<()> {
+        self.1.push((outcome.name().to_owned(), self.0.load(Relaxed)));
+        Ok(())
+    }
+}
+
+#[test]
+fn outcomes_reach_a_sink_in_their_order_while_later_ones_are_being_tested() {
+    let study = RandomStudy::new(0, 40, 60);
+    let metadata = study.metadata().with_numbers("a", (0..40).map(|sample| f64::from(sample * 7 % 11))).unwrap();
+    let metadata = metadata
+        .with_numbers("b", (0..40).map(|sample| if sample < 3 { f64::NAN } else { f64::from(sample % 5) }))
+        .unwrap();
+    let metadata = metadata.with_numbers("c", (0..40).map(|sample| f64::from(sample * 3 % 13))).unwrap();
+    let (table, tree, reports) = (study.table(), study.tree(), AtomicUsize::new(0));
+    let post = Post::new(&table, &metadata, Model::new("a")).tree(&tree).more_outcomes(["b", "c"]).on_progress(|_| {
+        reports.fetch_add(1, Relaxed);
+        ControlFlow::Continue(())
+    });
+    let mut watcher = Watcher(&reports, Vec::new());
+    post.options(Options { keep_all_reads: true, ..options() }).run_into(&mut watcher).unwrap();
+    let (names, reports): (Vec<String>, Vec<usize>) = watcher.1.into_iter().unzip();
+    assert_eq!(names, ["a", "b", "c"]);
+    assert!(reports[0] < reports[1] && reports[1] == reports[2], "c shares a's work, and waits for b: {reports:?}");
 }
 
 /// Features 10 to 14 rise and fall together, wherever they are in the tree, and the outcome follows their sum.

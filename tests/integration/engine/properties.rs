@@ -108,7 +108,9 @@ fn hard_studies(seeds: u64) -> Vec<(String, RandomStudy, Options)> {
 fn assert_engine_is_exact(device: Device, seeds: u64) {
     for (name, study, options) in hard_studies(seeds) {
         let exact = study.run(&Options { exact: true, ..options.clone() });
-        for (route, is_exact) in [(Route::Explicit, false), (Route::Factored, false), (Route::Auto, true)] {
+        // On a GPU, an exact run has kernels of its own. On the CPU it is the reference itself.
+        let whole_kernels = (device == Device::Gpu).then_some((Route::Auto, true));
+        for (route, is_exact) in [(Route::Explicit, false), (Route::Factored, false)].into_iter().chain(whole_kernels) {
             let found = study.run(&Options { device, route, exact: is_exact, ..options.clone() });
             assert_same(&found, &exact, 1e-3, &format!("{name}, {route:?}"));
         }

@@ -62,6 +62,10 @@ impl RealStudy {
             }
             assert!((test.effect.estimate - number("effect")).abs() < 1e-6 * number("effect_se"), "{case}");
             assert!((test.effect.standard_error / number("effect_se") - 1.0).abs() < 1e-6, "{case}");
+            // Another c may be chosen only where the two are as good as each other, within the tolerance of both.
+            let [found, wanted] = [test.best_c, number("best_c")].map(|c| number(&format!("log10_p_c{c}")) * LN_10);
+            let slack = (1e-3 + 2.0 * tolerance) * wanted.abs().max(1.0);
+            assert!((found - wanted).abs() <= slack, "{case}: best_c is {}", test.best_c);
             if test.best_c == number("best_c") {
                 assert!((test.own_share - number("own_share")).abs() < 1e-4 * number("own_share") + 1e-12, "{case}");
             }

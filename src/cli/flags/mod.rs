@@ -1,0 +1,12 @@
+//! The library's settings as flags. The command, Python and R all go through these.
+
+mod calibration;
+mod choices;
+mod run;
+mod simulation;
+mod wording;
+
+pub(super) use calibration::{NullCheckFlags, NullFlags, PowerFlags};
+pub(crate) use run::{OptionFlags, TableFlags};
+pub(super) use simulation::{CommunityFlags, SimulationFlags};
+pub(crate) use wording::with_flags;

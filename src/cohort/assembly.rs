@@ -1,0 +1,96 @@
+//! The steps from the metadata to a cohort.
+
+use super::{
+    Design, DroppedSamples, Factor, Model, OutcomeValues, join, outcome::OutcomeColumn, selection::Selection,
+    variable::Samples,
+};
+use crate::{
+    data::{BySample, Indexed, Metadata, TableColumn},
+    error::{Result, refuse},
+};
+
+/// The fewest residual degrees of freedom that a model may leave.
+pub(crate) const FEWEST_DF: usize = 4;
+
+/// The samples that a model is tested on, with their outcome and covariates.
+pub(crate) struct Cohort {
+    /// Ascending.
+    pub columns: BySample<TableColumn>,
+    pub design: Design,
+    pub subjects: Option<Factor>,
+    pub outcome: OutcomeValues,
+    /// The metadata's column that the outcome comes from.
+    pub outcome_column: String,
+    pub dropped: Vec<DroppedSamples>,
+}
+
+/// All the samples that a model can draw on.
+#[derive(Clone, Copy)]
+pub(crate) struct Roster<'a> {
+    pub table_ids: &'a [String],
+    pub depths: &'a Indexed<TableColumn, f64>,
+    pub metadata: &'a Metadata,
+    pub min_depth: f64,
+}
+
+impl<'a> Roster<'a> {
+    /// Joins the table's samples to the metadata, drops those that cannot be used, and codes the covariates.
+    pub fn cohort(self, model: &Model) -> Result<Cohort> {
+        let metadata = &*join::keyed_for(self.table_ids, self.metadata)?;
+        let formula = model.formula()?;
+        let outcome = OutcomeColumn::find(metadata, model)?;
+        let covariates = formula.variables.iter().map(|variable| metadata.column(&variable.column));
+        let covariates = covariates.collect::<Result<Vec<_>>>()?;
+        let subject = model.subject.as_deref().map(|name| metadata.column(name)).transpose()?;
+
+        let mut selection = self.selection(metadata, model)?;
+        for column in [outcome.column].into_iter().chain(covariates.iter().copied()).chain(subject) {
+            selection.drop_missing(column);
+        }
+        outcome.drop_other_levels(&mut selection)?;
+        check_degrees_of_freedom(&selection, 1)?;
+
+        let rows: Vec<usize> = selection.kept.iter().map(|&(_, row)| row).collect();
+        let kept = Samples { metadata, rows: &rows };
+        let design = Design::build(&formula, &covariates, kept)?;
+        check_degrees_of_freedom(&selection, design.rank())?;
+        Ok(Cohort {
+            columns: selection.columns(),
+            design,
+            outcome: outcome.read(kept)?,
+            outcome_column: outcome.column.name.clone(),
+            subjects: subject.map(|column| kept.labels(column)).transpose()?,
+            dropped: selection.dropped,
+        })
+    }
+
+    /// The table's columns that the metadata lists and the model's conditions keep, whatever their outcome.
+    pub fn columns(self, model: &Model) -> Result<BySample<TableColumn>> {
+        let metadata = &*join::keyed_for(self.table_ids, self.metadata)?;
+        let columns = self.selection(metadata, model)?.columns();
+        if columns.len() < 2 {
+            refuse!("fewer than two samples are left; check Model::only and Options::min_depth");
+        }
+        Ok(columns)
+    }
+
+    fn selection(self, metadata: &'a Metadata, model: &Model) -> Result<Selection<'a>> {
+        let mut selection = Selection::join(self.table_ids, metadata);
+        selection.keep_only(&model.only)?;
+        selection.drop_shallow(self.depths, self.min_depth);
+        Ok(selection)
+    }
+}
+
+fn check_degrees_of_freedom(selection: &Selection<'_>, rank: usize) -> Result<()> {
+    let samples = selection.kept.len();
+    if samples < rank + FEWEST_DF {
+        refuse!(
+            "{samples} samples and {rank} model columns (with the intercept) leave {} residual degrees of freedom, and \
+             at least {FEWEST_DF} are needed; use more samples or fewer covariates{}",
+            samples.saturating_sub(rank),
+            selection.dropped.iter().map(|dropped| format!("\n  {dropped}")).collect::<String>()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Safeguard: the tail guard.
+//!
+//! A score is far from normal where the feature is rare and the outcome skewed or unbalanced, or n is tiny. So each
+//! score is capped where its Beta tail would be thinner than its real one.
+
+use fearless_simd::{f32x16, prelude::*};
+use rayon::prelude::*;
+
+use super::Projection;
+use crate::{
+    data::{ByFeature, Feature},
+    numeric::simd::math,
+};
+
+/// Standardised scores up to this size are left alone.
+const GUARD_FROM: f64 = 2.0;
+/// No permutation is as unlikely as e^-30.
+const UNREACHED_DEVIANCE: f64 = 60.0;
+
+/// A cumulant generating function's value, and its first and second derivatives.
+pub(super) type Cumulants = [f64; 3];
+
+/// How the standardised residuals ε vary under the null.
+pub(super) trait Law: Sync {
+    /// The cumulant generating function of `weights`'ε at `tilt`.
+    fn cumulants(&self, weights: &[f64], tilt: f64) -> Cumulants;
+}
+
+/// u_l² from the `products` f_l'ε.
+pub(super) fn capped_squares(
+    projection: &Projection,
+    law: &dyn Law,
+    products: &[f64],
+    dispersion: f64,
+) -> ByFeature<f64> {
+    let df = projection.residual_df();
+    let capped = |unit: &mut Vec<f64>, (feature, &product): (usize, &f64)| {
+        let feature = Feature::new(feature);
+        let (square, square_norm) = (product * product / dispersion, projection.square_norms[feature]);
+        if product * product <= GUARD_FROM.powi(2) * square_norm {
+            return square;
+        }
+        let length = square_norm.sqrt().copysign(product);
+        projection.write_dense(feature, unit);
+        unit.iter_mut().for_each(|entry| *entry /= length);
+        let is_harmless = |deviance: f64| square <= square_norm * largest_share(deviance, df);
+        let (deviance, _) = search(law, unit, product / length, product / length, 1e-9, is_harmless);
+        square.min(square_norm * largest_share(deviance, df))
+    };
+    products.par_iter().enumerate().map_init(|| vec![0.0; projection.rows()], capped).collect::<Vec<_>>().into()
+}
+
+/// The value of u² / |f|² whose Beta tail matches a normal deviate of √`deviance`.
+fn largest_share(deviance: f64, df: usize) -> f64 {
+    -(-deviance.max(GUARD_FROM.powi(2)) / (df as f64 - 1.5)).exp_m1()
+}
+
+/// One feature's guard as a table, for many draws from one law. v² is convex in z, so its tangents stay below it, and
+/// they are close enough together to miss about 1% of it.
+pub(crate) struct Caps {
+    /// For positive and negative scores: each tangent's slope in f'ε, and its value at 0.
+    tangents: Vec<[[f32; 2]; 2]>,
+    square_norm: f32,
+    df: f32,
+}
+
+impl Caps {
+    pub(super) fn new(projection: &Projection, law: &dyn Law, feature: Feature) -> Self {
+        let (square_norm, df) = (projection.square_norms[feature], projection.residual_df());
+        let mut unit = vec![0.0; projection.rows()];
+        projection.write_dense(feature, &mut unit);
+        // A standardised score is at most about √n.
+        let largest = (1.2 * projection.rows() as f64).sqrt();
+        let ratio = (largest / GUARD_FROM).powf(1.0 / 12.0).clamp(1.01, 1.25);
+        let scores = std::iter::successors(Some(ratio.sqrt() * GUARD_FROM), |score| Some(ratio * score));
+        let scores = scores.take_while(|&score| square_norm > 0.0 && score < largest);
+        let mut tangents = vec![[[0.0; 2]; 2]; scores.clone().count()];
+        for (side, scale) in [square_norm.sqrt().recip(), -1.0].into_iter().enumerate() {
+            unit.iter_mut().for_each(|entry| *entry *= scale);
+            let mut tilt = GUARD_FROM;
+            for (tangents, score) in tangents.iter_mut().zip(scores.clone()) {
+                let deviance;
+                (deviance, tilt) =
+                    search(law, &unit, score, 1.1 * tilt, 3e-3, |deviance| deviance > UNREACHED_DEVIANCE);
+                tangents[side] =
+                    [2.0 * tilt / square_norm.sqrt(), deviance - 2.0 * tilt * score].map(|value| value as f32);
+                if deviance > UNREACHED_DEVIANCE {
+                    break;
+                }
+            }
+        }
+        Self { tangents, square_norm: square_norm as f32, df: df as f32 }
+    }
+
+    /// For a shader: |f|², df - 1.5 and the least deviance, then the tangents.
+    pub fn table(&self) -> impl Iterator<Item = [f32; 4]> {
+        let head = [self.square_norm, self.df - 1.5, GUARD_FROM.powi(2) as f32, 0.0];
+        [head].into_iter().chain(self.tangents.iter().copied().map(bytemuck::cast))
+    }
+
+    /// Caps the `squares` u² that come from these `products` f'ε.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, products: f32x16<S>, squares: f32x16<S>) -> f32x16<S> {
+        let least = GUARD_FROM.powi(2) as f32;
+        let is_guarded = (products * products).simd_gt(least * self.square_norm);
+        if !is_guarded.any_true() {
+            return squares;
+        }
+        let (above, below) = (products.max(0.0), (-products).max(0.0));
+        let mut deviance = f32x16::splat(products.simd, least);
+        for [[rise, start], [fall, end]] in &self.tangents {
+            deviance = deviance.max(above.mul_add(*rise, *start)).max(below.mul_add(*fall, *end));
+        }
+        let cap = (-math::decay(deviance * (-1.0 / (self.df - 1.5))) + 1.0) * self.square_norm;
+        is_guarded.select(squares.min(cap), squares)
+    }
+}
+
+/// v² = 2 sup_t (t z - C(t)) to a relative `precision`, and the t that attains it, where C is the cumulant generating
+/// function of `unit`'ε. Every t gives a lower bound, so the search ends early once a bound `is_enough`.
+fn search(
+    law: &dyn Law,
+    unit: &[f64],
+    score: f64,
+    start: f64,
+    precision: f64,
+    is_enough: impl Fn(f64) -> bool,
+) -> (f64, f64) {
+    // The supremum may lie at infinity, where the score is the largest possible.
+    let (mut low, mut high) = ((-6.0_f64).exp(), 8.0_f64.exp());
+    let (mut tilt, mut best) = (start.clamp(low, high), (0.0, 0.0));
+    for _ in 0..60 {
+        let [value, slope, curvature] = law.cumulants(unit, tilt);
+        let deviance = 2.0 * (tilt * score - value);
+        best = if deviance > best.0 { (deviance, tilt) } else { best };
+        let step = (score - slope) / curvature.max(f64::MIN_POSITIVE);
+        if is_enough(best.0) || step * (score - slope) < precision * best.0 || high - low < precision * high {
+            break;
+        }
+        (low, high) = if step > 0.0 { (tilt, high) } else { (low, tilt) };
+        tilt = if (low..high).contains(&(tilt + step)) { tilt + step } else { (low.max(high / 4.0) * high).sqrt() };
+    }
+    best
+}

@@ -1,0 +1,121 @@
+//! The one type through which the rest of the program sees a fitted null model.
+
+use std::{fmt::Debug, ops::Range, sync::Arc};
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::{
+    Caps, Covariates, Effect, Projection, Space,
+    effects::Estimator,
+    guard::{self, Law},
+};
+use crate::{
+    data::{ByFeature, Feature},
+    numeric::{Random, dot, project_off, random},
+};
+
+/// An outcome fitted to the covariates alone.
+#[derive(Debug)]
+pub(crate) struct NullModel {
+    pub(super) space: Arc<Space>,
+    /// ε, the standardised residuals.
+    pub(super) residuals: Vec<f64>,
+    /// y, for each sample.
+    pub(super) response: Vec<f64>,
+    pub(super) family: Box<dyn Family>,
+}
+
+/// What differs between null models once they are fitted.
+pub(super) trait Family: Law + Debug + Send {
+    /// The least that the residuals' sum of squares counts as, in the scores.
+    fn least_dispersion(&self, residual_df: usize, safeguards: bool) -> f64;
+
+    /// Draws ε as it might have been in place of these `residuals`.
+    fn shuffle<'a>(&'a self, residuals: &'a [f64]) -> Shuffle<'a>;
+
+    /// How the `model`'s effects and their errors are found, for samples with this `design`.
+    fn estimator(&self, model: &NullModel, design: &DMatrix<f64>) -> Estimator;
+}
+
+pub(super) type Shuffle<'a> = Box<dyn Fn(&mut Random) -> Vec<f64> + Sync + 'a>;
+
+impl NullModel {
+    pub fn space(&self) -> &Space {
+        &self.space
+    }
+
+    /// u_l² for every feature, where u = F'e, and e is ε scaled to unit length.
+    pub fn square_scores(&self, projection: &Projection, safeguards: bool) -> ByFeature<f64> {
+        let dispersion = self.dispersion(&self.residuals, safeguards);
+        let products = projection.products(&self.residuals);
+        if safeguards {
+            guard::capped_squares(projection, &*self.family, &products, dispersion)
+        } else {
+            products.iter().map(|product| product * product / dispersion).collect()
+        }
+    }
+
+    /// Every feature's tail guard, for use on many draws.
+    pub fn caps(&self, projection: &Projection) -> Vec<Caps> {
+        let features = (0..projection.square_norms.len()).into_par_iter().map(Feature::new);
+        features.map(|feature| Caps::new(projection, &*self.family, feature)).collect()
+    }
+
+    /// `adjusted` holds the features projected off the unweighted `covariates`.
+    pub fn effects(&self, adjusted: &Projection, covariates: &Covariates) -> Vec<Effect> {
+        let design = covariates.design();
+        self.family.estimator(self, design).effects(adjusted, &project_off(design, &self.response))
+    }
+
+    pub fn resampler(&self, safeguards: bool, seed: u64) -> Resampler<'_> {
+        Resampler { model: self, shuffle: self.family.shuffle(&self.residuals), safeguards, seed }
+    }
+
+    /// The comparison of the samples that the scores make.
+    pub(super) fn contrast(&self, design: &DMatrix<f64>) -> Vec<f64> {
+        project_off(design, &self.space.weighting.to_samples(&project_off(&self.space.basis, &self.residuals)))
+    }
+
+    fn dispersion(&self, residuals: &[f64], safeguards: bool) -> f64 {
+        dot(residuals, residuals).max(self.family.least_dispersion(self.space.residual_df(), safeguards))
+    }
+}
+
+/// Residuals as they might have been under the null.
+pub(crate) struct Draw {
+    /// ε, after the covariates have been fitted to it again.
+    pub residuals: Vec<f32>,
+    /// ε over the root of this is e.
+    pub dispersion: f32,
+}
+
+/// Makes [`Draw`]s. Each permutation has its own random stream.
+pub(crate) struct Resampler<'a> {
+    model: &'a NullModel,
+    shuffle: Shuffle<'a>,
+    safeguards: bool,
+    seed: u64,
+}
+
+impl Resampler<'_> {
+    pub fn rows(&self) -> usize {
+        self.model.residuals.len()
+    }
+
+    /// The observed residuals, then those of the `permutations`.
+    pub fn draws(&self, permutations: Range<u32>) -> Vec<Draw> {
+        let draw = |index: u32| self.refit(&(self.shuffle)(&mut random(self.seed, index.into())));
+        let mut draws = vec![self.refit(&self.model.residuals)];
+        draws.par_extend(permutations.into_par_iter().map(draw));
+        draws
+    }
+
+    /// Freedman and Lane's step.
+    fn refit(&self, residuals: &[f64]) -> Draw {
+        let residuals = project_off(&self.model.space.basis, residuals);
+        // A permutation can fall wholly within the covariates' span, and then has no evidence.
+        let dispersion = self.model.dispersion(&residuals, self.safeguards).max(1e-12);
+        Draw { residuals: residuals.iter().map(|&residual| residual as f32).collect(), dispersion: dispersion as f32 }
+    }
+}

@@ -1,0 +1,84 @@
+//! Three or more levels, each of which is tested against all the others.
+
+use std::sync::Arc;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::{
+    Binary, Lottery, Outcome, OutcomeCoding, Wording,
+    checks::{check_sizes, check_undetermined},
+};
+use crate::{
+    cohort::{Design, Factor},
+    data::limits,
+    error::Result,
+    model::{Covariates, NullModel},
+};
+
+#[derive(Debug)]
+pub(super) struct Groups {
+    codes: Vec<f64>,
+    levels: Vec<String>,
+}
+
+impl Groups {
+    pub fn new(Factor { levels, codes }: Factor, design: &Design) -> Result<Self> {
+        let groups = Self { codes: codes.into_iter().map(f64::from).collect(), levels };
+        check_sizes(&groups.sizes())?;
+        limits::DESIGN_COLUMNS.check(groups.levels.len())?;
+        let indicators: Vec<DVector<f64>> = groups.regressors().column_iter().map(Into::into).collect();
+        check_undetermined(&indicators, design).map(|()| groups)
+    }
+
+    fn sizes(&self) -> Vec<(String, usize)> {
+        let mut sizes: Vec<(String, usize)> = self.levels.iter().map(|level| (level.clone(), 0)).collect();
+        self.codes.iter().for_each(|&code| sizes[code as usize].1 += 1);
+        sizes
+    }
+}
+
+impl Outcome for Groups {
+    fn values(&self) -> &[f64] {
+        &self.codes
+    }
+
+    fn levels(&self) -> &[String] {
+        &self.levels
+    }
+
+    fn parts(&self) -> &[String] {
+        &self.levels
+    }
+
+    fn null_models(&self, covariates: &Covariates) -> Result<Vec<NullModel>> {
+        let mut models = Vec::new();
+        for (code, level) in self.levels.iter().enumerate() {
+            let levels = ["the other groups".to_owned(), level.clone()];
+            models.extend(Binary::of_level(&self.codes, code, levels, covariates.design())?.null_models(covariates)?);
+        }
+        Ok(models)
+    }
+
+    fn coding(&self) -> OutcomeCoding {
+        OutcomeCoding::Groups { levels: self.sizes() }
+    }
+
+    fn wording(&self, _: &str) -> Wording {
+        Wording {
+            contrast: "in its most distinct group".to_owned(),
+            effect: "log₂ fold change, most distinct group against the rest".to_owned(),
+            description: format!(
+                "one of {} groups, each tested against the rest, with their p-values joined by the Cauchy combination",
+                self.levels.len()
+            ),
+        }
+    }
+
+    fn lottery(&self, values: Vec<f64>, _: &DMatrix<f64>) -> Lottery {
+        Lottery::shuffling(values)
+    }
+
+    fn redrawn(&self, codes: Vec<f64>, _: &DMatrix<f64>) -> Result<Arc<dyn Outcome>> {
+        Ok(Arc::new(Self { codes, levels: self.levels.clone() }))
+    }
+}

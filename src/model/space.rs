@@ -1,0 +1,29 @@
+//! The space in which features are compared with residuals.
+
+use nalgebra::DMatrix;
+
+use super::Weighting;
+use crate::numeric::Span;
+
+/// A weighting of the samples, less the covariates.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Space {
+    pub weighting: Weighting,
+    /// Q, an orthonormal basis of the weighted design. P = I - QQ'.
+    pub basis: DMatrix<f64>,
+}
+
+impl Space {
+    /// Removes the mean of so many samples, and nothing else.
+    pub fn centring(samples: usize) -> Self {
+        Self::unweighted(Span::of_intercept(samples).into_basis())
+    }
+
+    pub fn unweighted(design: DMatrix<f64>) -> Self {
+        Self { weighting: Weighting::Diagonal(vec![1.0; design.nrows()]), basis: design }
+    }
+
+    pub fn residual_df(&self) -> usize {
+        self.basis.nrows() - self.basis.ncols()
+    }
+}

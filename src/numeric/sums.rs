@@ -1,0 +1,32 @@
+//! Summaries of a list of numbers.
+
+/// The middle value, or the mean of the middle two; NaN if there is none.
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    use statrs::statistics::{Data, OrderStatistics};
+    Data::new(values.into_iter().collect::<Vec<_>>()).median()
+}
+
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
+}
+
+/// The standard deviation of `count` values, from their sum and their sum of squares.
+pub(crate) fn sample_sd(sum: f64, squares: f64, count: f64) -> f64 {
+    ((squares - sum * sum / count).max(0.0) / (count - 1.0)).sqrt()
+}
+
+/// The values with mean 0 and mean square 1, unless they are constant.
+pub(crate) fn standardised(mut values: Vec<f64>) -> Option<Vec<f64>> {
+    // Shifting by one of the values is exact for timestamps, and scaling then keeps the squares finite.
+    let origin = *values.first()?;
+    let reach = values.iter().map(|value| (value - origin).abs()).fold(0.0, f64::max);
+    if reach <= 4.0 * f64::EPSILON * origin.abs() {
+        return None;
+    }
+    values.iter_mut().for_each(|value| *value = (*value - origin) / reach);
+    let n = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / n;
+    let spread = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / n).sqrt();
+    values.iter_mut().for_each(|value| *value = (*value - mean) / spread);
+    Some(values)
+}

@@ -1,0 +1,27 @@
+//! A whole run. [`Post`] checks the `settings`, makes a `plan` from the `setup`, and lets the `results` flow into a `sink`.
+
+mod kernel;
+mod options;
+mod plan;
+mod post;
+mod results;
+mod samples;
+mod settings;
+mod setup;
+mod sink;
+mod topic;
+
+pub use kernel::{MatrixKind, SampleMatrix};
+pub use options::Options;
+pub use post::Post;
+#[cfg(feature = "python")]
+pub(crate) use results::{Cells, Column};
+pub use results::{
+    Clade, Directions, Driver, NeighbourhoodSize, OutcomeResults, OutcomeSummary, Results, Row, Summary, TableFormat,
+    TableWriter, Test,
+};
+pub use samples::SampleAccount;
+pub(crate) use settings::{Settings, require};
+pub(crate) use setup::{Analysis, Comparison, Setup, WorkKey};
+pub use sink::Sink;
+pub(crate) use topic::Topic;

@@ -1,0 +1,71 @@
+//! The results as delimited text.
+
+use std::io;
+
+use rayon::prelude::*;
+
+use super::{OutcomeResults, columns::Column};
+use crate::{data::Feature, io::delimited};
+
+/// Rows that one thread formats at a time, and how many such pieces are held before they are written.
+const ROWS_IN_A_PIECE: usize = 128;
+const PIECES_AT_ONCE: usize = 512;
+
+/// How the results are written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TableFormat {
+    /// Commas in place of tabs.
+    pub csv: bool,
+    /// Adds `log10_p_c0`, `log10_p_c0.01` and so on.
+    pub per_c: bool,
+}
+
+/// Writes outcomes as one table. Where a feature has no p-value, its test's columns hold `NA`.
+#[derive(Debug)]
+pub struct TableWriter<W> {
+    out: W,
+    format: TableFormat,
+    has_header: bool,
+}
+
+impl<W: io::Write> TableWriter<W> {
+    /// Nothing is written before the first outcome.
+    pub fn new(out: W, format: TableFormat) -> Self {
+        Self { out, format, has_header: false }
+    }
+
+    /// Writes an outcome's rows, after the header if it is the first, and flushes them.
+    pub fn write(&mut self, outcome: &OutcomeResults) -> io::Result<()> {
+        let (columns, csv) = (outcome.shared.layout.columns(self.format.per_c), self.format.csv);
+        if !std::mem::replace(&mut self.has_header, true) {
+            let mut header = delimited(&mut self.out, csv);
+            header.write_record(columns.iter().map(|column| &column.name))?;
+            header.flush()?;
+        }
+        for features in outcome.discoveries.order.chunks(PIECES_AT_ONCE * ROWS_IN_A_PIECE) {
+            let piece =
+                |features: &[Feature]| lines(&columns, features.iter().map(|&feature| outcome.row_of(feature)), csv);
+            let texts: Vec<Vec<u8>> = features.par_chunks(ROWS_IN_A_PIECE).map(piece).collect::<io::Result<_>>()?;
+            texts.iter().try_for_each(|text| self.out.write_all(text))?;
+        }
+        self.out.flush()
+    }
+
+    /// What was written to.
+    pub fn into_inner(self) -> W {
+        self.out
+    }
+}
+
+fn lines<R>(columns: &[Column<R>], rows: impl Iterator<Item = R>, csv: bool) -> io::Result<Vec<u8>> {
+    let (mut writer, mut text) = (delimited(Vec::new(), csv), String::new());
+    for row in rows {
+        for column in columns {
+            text.clear();
+            column.cells.write(&row, &mut text).map_err(io::Error::other)?;
+            writer.write_field(&text)?;
+        }
+        writer.write_record(None::<&[u8]>)?;
+    }
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+}

@@ -1,0 +1,61 @@
+//! What became of the samples and the model, for the user.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use super::{Topic, topic};
+use crate::{cohort::DroppedSamples, error::some_of, model::OutcomeCoding};
+
+/// Which samples were used and how the model was coded. Its [`Display`] is a few lines for the reader of a log.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SampleAccount {
+    /// How many samples the table has.
+    pub in_table: usize,
+    /// How many samples the metadata has.
+    pub in_metadata: usize,
+    /// How many samples were tested.
+    pub kept: usize,
+    /// The samples left out, each under the first reason that applied.
+    pub dropped: Vec<DroppedSamples>,
+    /// The outcome's column.
+    pub outcome: String,
+    /// How the outcome was coded.
+    pub coding: OutcomeCoding,
+    /// The terms adjusted for, with the levels of each factor.
+    pub covariates: Vec<String>,
+    /// The covariate columns left out, each with the reason.
+    pub dropped_covariates: Vec<(String, String)>,
+    /// Samples less independent model columns.
+    pub residual_df: usize,
+    /// How many subjects the samples come from, if the model names them.
+    pub subjects: Option<usize>,
+    /// Where depth follows the outcome: by what factor the deepest samples were thinned, to match the shallowest.
+    pub matched_depth_ratio: Option<f64>,
+}
+
+impl SampleAccount {
+    pub(super) fn topics(&self) -> [Topic; 3] {
+        let subjects = self.subjects.map(|subjects| format!(", from {subjects} subjects")).unwrap_or_default();
+        let thinned = self
+            .matched_depth_ratio
+            .map(|ratio| format!("depth differs {ratio:.1}-fold with it, so the deeper samples were thinned to match"));
+        let covariates = if self.covariates.is_empty() { "none".to_owned() } else { self.covariates.join(", ") };
+        let dropped = |same: &[(String, String)]| {
+            format!("dropped {}: {}", some_of(same.iter().map(|(name, _)| name), 5), same[0].1)
+        };
+        [
+            Topic::new("Samples", format!("kept {} of the table's {}{subjects}", self.kept, self.in_table))
+                .with(self.dropped.iter().map(DroppedSamples::to_string)),
+            Topic::new("Outcome", format!("{}, {}", self.outcome, self.coding)).with(thinned),
+            Topic::new("Covariates", covariates).with(self.dropped_covariates.chunk_by(|a, b| a.1 == b.1).map(dropped)),
+        ]
+    }
+}
+
+impl Display for SampleAccount {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        topic::write_all(out, &self.topics())
+    }
+}

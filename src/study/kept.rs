@@ -1,0 +1,109 @@
+//! The features that pass the filters, in the samples that are kept.
+
+use serde::Serialize;
+
+use super::{Inputs, LogAbundances, Transform, transform::is_prevalent};
+use crate::{
+    data::{ByFeature, BySample, Feature, TableColumn},
+    error::{Error, Result},
+    numeric::SparseRows,
+};
+
+/// The features of a table that were tested, and why the others were not.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct FeatureAccount {
+    /// Features in the table.
+    pub in_table: usize,
+    /// Dropped because no kept sample has them.
+    pub absent: usize,
+    /// Dropped by the prevalence filter.
+    pub below_prevalence: usize,
+    /// Dropped by the abundance filter.
+    pub below_abundance: usize,
+    /// Features that passed the filters. Each has a row in the results.
+    pub kept: usize,
+    /// Of those, the ones that the tree or distance matrix lacks, which are tested alone.
+    pub not_in_tree: usize,
+    /// Of those kept, the ones that the covariates explain, which get no p-value.
+    pub no_variation: usize,
+}
+
+/// What a feature needs to be tested.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Filters {
+    pub min_prevalence: f64,
+    pub min_abundance: f64,
+}
+
+/// The part of a table that is tested. Its sparse matrices have a row for each [`Feature`].
+#[derive(Debug)]
+pub(crate) struct Study {
+    pub feature_ids: ByFeature<String>,
+    pub sample_ids: BySample<String>,
+    /// The table's own values.
+    pub values: SparseRows<f64>,
+    /// Each sample's total before the feature filter.
+    pub depths: Vec<f64>,
+    pub abundances: LogAbundances,
+    pub account: FeatureAccount,
+}
+
+impl Study {
+    pub fn new(
+        inputs: &Inputs<'_>,
+        columns: &BySample<TableColumn>,
+        filters: Filters,
+        transform: Transform,
+    ) -> Result<Self> {
+        let (table, sample_at) = (&*inputs.table, inputs.samples_at(columns));
+        let depths: Vec<f64> = columns.iter().map(|&column| inputs.depths[column]).collect();
+
+        let mut account = FeatureAccount { in_table: table.feature_ids().len(), ..FeatureAccount::default() };
+        let (mut feature_ids, mut values) = (Vec::new(), SparseRows::default());
+        for (id, row) in table.feature_ids().iter().zip(table.values().rows()) {
+            let entries = row.iter().filter_map(|(column, value)| Some((sample_at[column.into()]?.index(), value)));
+            let present = entries.clone().count();
+            if present == 0 {
+                account.absent += 1;
+            } else if !is_prevalent(present, columns.len(), filters.min_prevalence) {
+                account.below_prevalence += 1;
+            } else if filters.min_abundance > 0.0 && mean_share(entries.clone(), &depths) < filters.min_abundance {
+                account.below_abundance += 1;
+            } else {
+                feature_ids.push(id.clone());
+                values.push_row(entries);
+            }
+        }
+        account.kept = feature_ids.len();
+        if account.kept < 2 {
+            return Err(Error::Invalid(format!(
+                "{} of the table's {} features pass the filters, and log ratios need at least 2; \
+                 lower Options::min_prevalence (now {}) or Options::min_abundance (now {})",
+                account.kept, account.in_table, filters.min_prevalence, filters.min_abundance
+            )));
+        }
+
+        let abundances = transform.apply(&values, &depths, inputs.values);
+        let sample_ids = columns.iter().map(|column| table.sample_ids()[column.index()].clone()).collect();
+        Ok(Self { feature_ids: feature_ids.into(), sample_ids, values, depths, abundances, account })
+    }
+
+    pub fn feature_named(&self, id: &str) -> Option<Feature> {
+        self.feature_ids.iter().position(|own| own == id).map(Feature::new)
+    }
+
+    /// The share of the samples that have the feature.
+    pub fn prevalence(&self, feature: Feature) -> f64 {
+        self.values.row(feature).len() as f64 / self.depths.len() as f64
+    }
+
+    /// The feature's mean share of a sample's total.
+    pub fn mean_abundance(&self, feature: Feature) -> f64 {
+        mean_share(self.values.row(feature).iter(), &self.depths)
+    }
+}
+
+fn mean_share(entries: impl Iterator<Item = (usize, f64)>, depths: &[f64]) -> f64 {
+    entries.map(|(sample, value)| value / depths[sample]).sum::<f64>() / depths.len() as f64
+}
