@@ -41,7 +41,7 @@ fn main() -> anyhow::Result<()> {
         });
     };
     let cpu = Options { device: Device::Cpu, ..Options::default() };
-    for name in ["study", "null_model", "weights", "spectra", "tails", "adjustment"] {
+    for name in ["study", "null_model", "weights", "spectra", "tails", "discoveries"] {
         stage(name, name, cpu.clone());
     }
     stage("permutations", "permutations", Options { permutations: Some(1000), ..cpu.clone() });

@@ -1,8 +1,9 @@
 //! POST, the phylogeny-guided association test for microbiome features.
 //!
-//! Each feature (an OTU or ASV) is tested for association with an outcome, borrowing evidence from its neighbours in
-//! a tree as far as the data support it. [`Post`] runs the test on data in memory. Each input type also has a `read`
-//! function for the files that microbiome pipelines write.
+//! A run says which [clades](OutcomeResults::clades) and which [features](OutcomeResults::named_features) (OTUs or
+//! ASVs) differ with an outcome, each list with a false discovery rate. It also gives POST's test of each feature's
+//! neighbourhood in a tree. [`Post`] runs it on data in memory. Each input type also has a `read` function for the
+//! files that microbiome pipelines write.
 //!
 //! ```
 //! use phylopost::{FeatureTable, Metadata, Model, Post, Tree};
@@ -24,6 +25,9 @@
 //! let model = Model::new("group").case("ill").covariates("age");
 //! let results = Post::new(&table, &metadata, model).tree(&tree).run()?;
 //!
+//! for clade in results.outcomes()[0].clades() {
+//!     println!("{:?}: {:?}, q = {:.2}", clade.members, clade.direction, clade.q_value);
+//! }
 //! for row in results.rows() {
 //!     if let Some(test) = &row.test {
 //!         println!("{}: p = {:.2}, log2 fold change {:.2}", row.feature_id, test.p_value, test.effect.estimate);
@@ -83,14 +87,15 @@ pub mod cli;
 mod python;
 
 pub use calibrate::{
-    Accuracy, AccuracyTally, Calibration, NullCheck, NullErrors, Nulls, Planting, PowerCheck, PowerCurves, PowerPoint,
-    Rate, ShortcutAccount, TypeOneError,
+    Accuracy, AccuracyTally, Calibration, ListAccuracy, NullCheck, NullErrors, Nulls, Planting, PowerCheck,
+    PowerCurves, PowerPoint, Rate, ScenarioLists, ShortcutAccount, TypeOneError,
 };
 pub use cohort::{DroppedSamples, Model};
 pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
 pub use engine::{Adapter, AdapterKind, Device, DeviceAccount, DeviceWork, Route, adapters};
 pub use error::{Error, Result};
-pub use evidence::{Permutation, Status};
+pub use evidence::{Difference, Permutation, Status, Trait};
+pub use inference::Direction;
 pub use io::{Contents, FileKind, TableOptions, inspect};
 pub use model::{Effect, OutcomeCoding};
 pub use monitor::{Progress, Seconds};
@@ -98,8 +103,8 @@ pub use neighbours::{Metric, Neighbours};
 pub use numeric::{Adjustment, PValue};
 pub use report::{Report, ReportFile};
 pub use run::{
-    Clade, Directions, Driver, MatrixKind, NeighbourhoodSize, Options, OutcomeResults, OutcomeSummary, Post, Results,
-    Row, SampleAccount, SampleMatrix, Sink, Summary, TableFormat, TableWriter, Test,
+    Clade, Driver, MatrixKind, NamedFeature, NeighbourhoodSize, Options, OutcomeResults, OutcomeSummary, OwnTest, Post,
+    Results, Row, SampleAccount, SampleMatrix, Sink, Summary, TableFormat, TableWriter, Test,
 };
 pub use simulate::{
     Community, Design, EffectSize, Scenario, SimulatedStudy, Simulation, Simulator, SyntheticCommunity,

@@ -3,8 +3,10 @@
 const ROWS_ON_A_PAGE = 20;
 const data = JSON.parse(document.getElementById("data").textContent);
 const columnNames = data.columns.split(" ");
+const ownNames = [...columnNames, ...data.own_columns.split(" ")];
+const hitNames = [...columnNames, "driver", "driverShare"];
 // Rows that start with every field share one shape, which makes them far quicker to build.
-const blankRow = Object.fromEntries([...columnNames, "rank", "taxon", "direction"].map((name) => [name, undefined]));
+const blankRow = Object.fromEntries([...ownNames, ...hitNames, "rank", "isOwn", "isHit", "taxon", "direction"].map((name) => [name, undefined]));
 const dialog = document.querySelector("dialog");
 const tooltip = document.getElementById("tooltip");
 
@@ -17,12 +19,14 @@ function element(tag, properties, ...children) {
 /** Unpacks a row. Its numbers stay text, since a p-value may be too small for a double. */
 function readRow(words, rank) {
   const row = { ...blankRow, rank };
-  words.split(" ").forEach((word, place) => (row[columnNames[place]] = word));
+  const cells = words.split(" ");
+  const mark = cells[columnNames.length - 1];
+  [row.isOwn, row.isHit] = [mark === "2", mark === "1"];
+  cells.forEach((word, place) => (row[(row.isOwn ? ownNames : hitNames)[place]] = word));
   row.taxon = data.taxa[row.lineage];
-  for (const name of ["id", "lineage", "group", "driver"]) row[name] = data.texts[row[name]];
+  for (const name of ["id", "lineage", "group", "driver", "differsIn", "ownGroup"]) row[name] = data.texts[row[name]];
   row.clade = Number(row.clade);
-  row.isOwn = row.isOwn === "1";
-  row.direction = Number(row.effect) > 0 ? "higher" : "lower";
+  row.direction = Number(row.ownEffect ?? row.effect) > 0 ? "higher" : "lower";
   return row;
 }
 
@@ -39,8 +43,8 @@ const count = (number) => number.toLocaleString("en");
 const triangle = (row) => element("i", { className: `${row.isOwn ? "own " : ""}${row.direction}` });
 
 function hitCell(row) {
-  if (!row.clade) return [];
-  return [triangle(row), row.isOwn ? " by itself" : " through neighbours"];
+  if (!row.isOwn && !row.isHit) return [];
+  return [triangle(row), row.isOwn ? " differs itself" : " POST hit only"];
 }
 
 /** `key` orders a column: ascending at the first click, so it puts the most telling rows first. */
@@ -52,8 +56,8 @@ function columnsOf(rows, article) {
   return [
     { ...text("Feature", "id"), cell: link },
     rows.some((row) => row.taxon) && text("Taxon", "taxon"),
-    { heading: "Hit", cell: hitCell, key: (row) => (row.isOwn ? 0 : row.clade ? 1 : 2) },
-    hasShares && number("Clade", (row) => row.clade || "", (row) => row.clade || Infinity),
+    { heading: "Finding", cell: hitCell, key: (row) => (row.isOwn ? 0 : row.isHit ? 1 : 2) },
+    rows.some((row) => row.clade) && number("Clade", (row) => row.clade || "", (row) => row.clade || Infinity),
     number("p", (row) => row.p, (row) => row.rank),
     number("q", (row) => row.q, (row) => row.rank),
     borrows && number("p alone", (row) => row.singleP, (row) => log10(row.singleP)),
@@ -102,7 +106,7 @@ class FeatureTable {
     const clade = Number(/^clade (\d+)$/.exec(query)?.[1]);
     const has = (row) => [row.id, row.lineage, row.taxon].some((text) => text.toLowerCase().includes(query));
     const matches = (row) => (clade ? row.clade === clade : !query || has(row));
-    this.shown = this.sorted.filter((row) => (row.clade || !this.hitsOnly.checked) && matches(row));
+    this.shown = this.sorted.filter((row) => (row.isOwn || row.isHit || !this.hitsOnly.checked) && matches(row));
     this.show(0);
   }
 
@@ -134,25 +138,19 @@ function verdict(row, article) {
   const strong = (text) => element("strong", {}, text);
   const unbroken = (name, value) => `${name}\u00a0=\u00a0${value.replace("-", "−")}`;
   const both = (p, q) => `${unbroken("p", p)}, ${unbroken("q", q)}`;
-  const test = `(${both(row.p, row.q)})`;
-  const contrast = row.group ? `in ${row.group}` : article.dataset.contrast;
-  const effect = `${row.direction} ${contrast} (effect ${signed(row.effect)})`;
   const alone = "borrows" in article.dataset ? ` Tested alone, it has ${both(row.singleP, row.singleQ)}.` : "";
-  if (!row.clade) return [strong("Not a hit"), ` ${test}.${alone}`];
-  if (!alone) return [strong("A hit"), ` ${test}. It is ${effect}.`];
-
-  const caution = "This does not show that the feature itself is associated.";
-  const title = strong(row.isOwn ? "A hit by itself" : "A hit through its neighbours");
-  if (!("shares" in article.dataset)) return [title, ` ${test}.${alone} ${row.isOwn ? `It is ${effect}.` : caution}`];
-
   const share = row.ownShare === "0" ? "under 1" : row.ownShare;
-  const clade = ` It is in clade\u00a0${row.clade}.`;
-  if (row.isOwn) {
-    const source = row.bestC === "0" ? "It borrows nothing" : `It gives ${share}% of the statistic`;
-    return [title, ` ${test}. ${source}, and is ${effect}.${alone}${clade}`];
-  }
   const driver = row.driver ? `, and the largest neighbour, ${shortId(row.driver)}, gives ${row.driverShare}%` : "";
-  return [title, ` ${test}. It gives ${share}% of the statistic${driver}.${alone} ${caution}${clade}`];
+  const source = row.bestC === "0" ? " It borrows nothing." : ` It gives ${share}% of the statistic${driver}.`;
+  const post = `POST has ${both(row.p, row.q)}.${"shares" in article.dataset ? source : ""}${alone}`;
+  const clade = row.clade ? ` It is in clade\u00a0${row.clade}.` : "";
+  if (row.isOwn) {
+    const contrast = row.ownGroup ? `in ${row.ownGroup}` : article.dataset.contrast;
+    const effect = `its ${row.differsIn === "both" ? "overall abundance" : row.differsIn} is ${row.direction} ${contrast} (log₂ fold change ${signed(row.ownEffect)}`;
+    return [strong("This feature differs"), `: ${effect}, ${unbroken("q", row.ownQ)}).${clade} ${post}`];
+  }
+  const caution = row.isHit ? " This does not show that the feature itself differs." : "";
+  return [strong(row.isHit ? "A POST hit only" : "Not a hit"), `. ${post}${caution}${clade}`];
 }
 
 function explain(row, article, container) {
@@ -188,7 +186,7 @@ function start(article, index) {
   const choices = article.querySelectorAll("[data-choice]");
   for (const choice of choices) {
     const row = rows[choice.dataset.choice];
-    if (row.clade) choice.prepend(triangle(row), " ");
+    if (row.isOwn || row.isHit) choice.prepend(triangle(row), " ");
     choice.title = `${row.id}\n${row.lineage}`;
     choice.onclick = () => {
       markCurrent(choices, choice);

@@ -37,7 +37,7 @@ def test(
     quiet: bool = False,
     **options: Unpack[Options],
 ) -> Results:
-    """Test every feature of a table for association with an outcome.
+    """Test every feature and clade of a table for association with an outcome.
 
     Any input may be the path of a file that the command reads.
 

@@ -11,21 +11,28 @@ import pandas as pd
 from . import _native
 from ._inputs import File
 
+Values = list[str | None] | list[list[str]] | bytes
+Column = tuple[str, str, Values]
+
 
 class Results(pd.DataFrame):
     """A row for each tested feature, the smallest p-value first. What is derived from it is a plain DataFrame."""
 
     # The attributes that pandas keeps in a pickle.
-    _metadata = ["summary"]  # noqa: RUF012
+    _metadata = ["summary", "clades"]  # noqa: RUF012
 
     summary: dict[str, Any]
     """What went in, what was dropped and why: the JSON of `--summary`."""
 
+    clades: pd.DataFrame
+    """A row for each clade that differs: the table of `--clades`, with `members` as lists."""
+
     _run: _native.Run | None = None
 
     @classmethod
-    def _of(cls, run: _native.Run, columns: Iterable[tuple[str, str, list[str | None] | bytes]]) -> Self:
-        results = cls({name: _series(dtype, values) for name, dtype, values in columns})
+    def _of(cls, run: _native.Run, columns: Iterable[Column]) -> Self:
+        results = cls(_by_name(columns))
+        results.clades = pd.DataFrame(_by_name(run.clades()))
         results.summary = json.loads(run.summary())
         results._run = run
         return results
@@ -48,7 +55,11 @@ class Results(pd.DataFrame):
         return self._run
 
 
-def _series(dtype: str, values: list[str | None] | bytes) -> "pd.Series[Any]":
+def _by_name(columns: Iterable[Column]) -> "dict[str, pd.Series[Any]]":
+    return {name: _series(dtype, values) for name, dtype, values in columns}
+
+
+def _series(dtype: str, values: Values) -> "pd.Series[Any]":
     if isinstance(values, bytes):
         return pd.Series(np.frombuffer(values), dtype=dtype, copy=True)
     return pd.Series(values, dtype=dtype)

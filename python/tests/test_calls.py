@@ -1,5 +1,6 @@
 """Options, results, errors and interruption."""
 
+import json
 import multiprocessing
 import os
 import pickle
@@ -143,3 +144,15 @@ def test_the_code_in_the_docs_runs(tmp_path, monkeypatch):
         blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.M | re.S)
         exec("\n".join(blocks), {})
     assert (tmp_path / "report.html").exists()
+
+
+def test_the_clades_are_the_commands_and_survive_a_pickle(table, tree, metadata, tmp_path):
+    taxonomy = EXAMPLE / "taxonomy.tsv"
+    results = phylopost.test(table, tree, metadata, outcome="group", taxonomy=taxonomy)
+    files = ["--table", EXAMPLE / "table.tsv", "--tree", tree, "--metadata", EXAMPLE / "metadata.tsv"]
+    command_results(*files, "--taxonomy", taxonomy, "--outcome", "group", "--clades", tmp_path / "clades.tsv")
+    printed = pd.read_csv(tmp_path / "clades.tsv", sep="\t", converters={"members": json.loads})
+    clades = pickle.loads(pickle.dumps(results)).clades
+    assert len(clades) > 1
+    pd.testing.assert_frame_equal(clades, printed, check_dtype=False, rtol=1e-5, atol=0)
+    assert phylopost.test(table, tree, metadata, outcome="age", alpha=1e-30).clades.shape == (0, printed.shape[1])

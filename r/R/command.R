@@ -48,7 +48,6 @@ read_results <- function(path, types) {
   results <- utils::read.delim(
     path, colClasses = "character", na.strings = character(), check.names = FALSE, encoding = "UTF-8"
   )
-  untested <- results$p_value == "NA"
   text <- function(cells, is_missing) {
     # The apostrophe that keeps a spreadsheet from running the text.
     sub("^'([-=+@\t\r])", "\\1", replace(cells, cells == "" | is_missing, NA))
@@ -57,12 +56,13 @@ read_results <- function(path, types) {
     known <- replace(cells, cells == "NA", NA)
     switch(type,
       label = text(cells, FALSE),
-      text = text(cells, untested),
+      text = text(cells, cells == "NA"),
       # Never 0, however far below the range of a double.
       probability = pmax(as.double(known), .Machine$double.xmin),
       number = as.double(known),
       whole = as.integer(known),
-      flag = as.logical(known)
+      flag = as.logical(known),
+      list = lapply(cells, jsonlite::parse_json, simplifyVector = TRUE)
     )
   }
   results[] <- Map(read_column, types[names(results)], results)

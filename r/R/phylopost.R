@@ -16,7 +16,8 @@ phylopost <- function(table, tree = NULL, metadata = NULL, ..., outcome = NULL, 
   )
   options <- c(as_files(inputs, folder), list(
     outcome = outcome, covariates = as_formula(covariates),
-    output = file.path(folder, "results"), summary = file.path(folder, "summary"), ...
+    output = file.path(folder, "results"), clades = file.path(folder, "clades"), summary = file.path(folder, "summary"),
+    ...
   ))
   drawn <- intersect(c("report", "figures"), names(Filter(is.character, options)))
   options[drawn] <- lapply(options[drawn], path.expand)
@@ -27,7 +28,8 @@ phylopost <- function(table, tree = NULL, metadata = NULL, ..., outcome = NULL, 
   account <- run_test(options, folder)
   if (!quiet) message(account)
   summary <- jsonlite::read_json(options$summary, simplifyVector = TRUE)
-  structure(read_results(options$output, summary$columns), summary = summary)
+  clades <- read_results(options$clades, summary$columns)
+  structure(read_results(options$output, summary$columns), clades = clades, summary = summary)
 }
 
 as_formula <- function(covariates) {

@@ -30,6 +30,7 @@ phylopost_command()
 \value{
   \code{phylopost} returns a data frame with the command's columns, the smallest p-value first. A p-value or q-value
   below \code{.Machine$double.xmin} is raised to that, and \code{log10_p} has the true size. The attribute
+  \code{clades} is a data frame of the clades that differ, whose column \code{members} is a list. The attribute
   \code{summary} is a list that says what went in, and what was dropped and why.
 
   \code{phylopost_command} returns the path of the command, or \code{""} if there is none. It is looked for at the path

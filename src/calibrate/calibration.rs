@@ -9,7 +9,8 @@ use crate::{
     data::{ByFeature, Feature, Sample, ids::IdMap},
     engine::Compute,
     error::{Error, Result, refuse},
-    evidence::Evidence,
+    evidence::{Evidence, Taxa, TaxonTester},
+    inference::Lists,
     model::{NullModel, Outcome},
     monitor::Monitor,
     numeric::{Random, random},
@@ -49,6 +50,7 @@ pub struct Calibration<'a> {
     /// With all the reads, and the subjects that the tests allow for.
     pub(super) key: WorkKey,
     pub(super) analysis: Analysis,
+    pub(super) taxa: Taxa,
     outcomes: NullOutcomes,
 }
 
@@ -57,7 +59,15 @@ pub(super) struct Replicate {
     pub outcome: Arc<dyn Outcome>,
     pub null_models: Vec<NullModel>,
     /// Its own study, if it has lost reads.
-    pub analysis: Option<Analysis>,
+    pub analysis: Option<(Analysis, Taxa)>,
+}
+
+/// All that a run would find for a replicate.
+pub(super) struct Tested<'a> {
+    pub analysis: &'a Analysis,
+    pub taxa: &'a Taxa,
+    pub evidence: Evidence,
+    pub lists: Lists,
 }
 
 /// The share of the reads that a planted effect leaves, by row of the table and by sample.
@@ -86,12 +96,12 @@ impl<'a> Calibration<'a> {
             if nulls.case_depth.is_some() && setup.inputs.reads.is_none() {
                 refuse!("Nulls::case_depth needs counts, and the reads behind these proportions cannot be told");
             }
-            let analysis = setup.analysis(&setup.inputs, &key.columns, None)?;
+            let (analysis, taxa) = setup.analysis(&setup.inputs, &key.columns, None)?;
             comparison.outcome.null_models(&key.covariates)?;
             let outcomes = NullOutcomes::new(&comparison.outcome, &key.covariates, nulls.subject_correlation);
             key.kept_reads = None;
             key.covariates.subjects.take_if(|_| nulls.ignore_subjects);
-            Ok(Self { post, setup, nulls, comparison, key, analysis, outcomes })
+            Ok(Self { post, setup, nulls, comparison, key, analysis, taxa, outcomes })
         })
     }
 
@@ -160,26 +170,31 @@ impl<'a> Calibration<'a> {
         shared: &Analysis,
         replicates: impl ExactSizeIterator<Item = Result<(T, Replicate)>>,
         monitor: &Monitor<'_>,
-        mut receive: impl FnMut(&T, &Analysis, Evidence),
+        mut receive: impl FnMut(&T, Tested<'_>),
     ) -> Result<()> {
-        let Settings { ref hardware, method, .. } = self.setup.settings;
+        let (Settings { hardware, method, rule, .. }, covariates) = (&self.setup.settings, &self.key.covariates);
         let compute = Compute::new(hardware.clone(), Monitor::default());
-        let mut test = |analysis: &Analysis, block: Vec<(T, Vec<NullModel>)>| {
+        let mut test = |analysis: &Analysis, taxa: &Taxa, block: Vec<(T, Vec<NullModel>)>| {
             let outcomes: Vec<&[NullModel]> = block.iter().map(|(_, models)| models.as_slice()).collect();
-            analysis.tester(&self.key.covariates, method, &compute).test(&outcomes, |finished| {
-                let count = finished.len();
-                finished.into_iter().for_each(|(index, evidence)| receive(&block[index].0, analysis, evidence));
-                monitor.advance(count)
+            let taxon_tester = TaxonTester::new(taxa, covariates, outcomes.iter().copied().flatten());
+            analysis.tester(covariates, *method, &compute).test(&outcomes, |finished| {
+                for (index, evidence) in finished {
+                    let lists = Lists::new(&taxon_tester.test(outcomes[index]), *rule);
+                    receive(&block[index].0, Tested { analysis, taxa, evidence, lists });
+                    monitor.advance(1)?;
+                }
+                Ok(())
             })
         };
         let (mut waiting, count) = (Vec::new(), replicates.len());
         for (index, replicate) in replicates.enumerate() {
-            match replicate? {
-                (label, Replicate { analysis: Some(own), null_models, .. }) => test(&own, vec![(label, null_models)])?,
-                (label, Replicate { null_models, .. }) => waiting.push((label, null_models)),
+            let (label, Replicate { analysis, null_models, .. }) = replicate?;
+            match analysis {
+                Some((own, taxa)) => test(&own, &taxa, vec![(label, null_models)])?,
+                None => waiting.push((label, null_models)),
             }
             if waiting.len() == self.block_size() || !waiting.is_empty() && index + 1 == count {
-                test(shared, std::mem::take(&mut waiting))?;
+                test(shared, &self.taxa, std::mem::take(&mut waiting))?;
             }
         }
         Ok(())

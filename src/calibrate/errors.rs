@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{
     Calibration, NullErrors, ShortcutAccount,
-    calibration::{MOST_REPLICATES, Replicate, same_features},
+    calibration::{MOST_REPLICATES, Replicate, Tested, same_features},
     shortcut::{Scores, Shortcut},
     tally::{LEVELS, Tally},
 };
@@ -13,11 +13,12 @@ use crate::{
     data::{ByFeature, Feature},
     engine::{Compute, Device, Hardware},
     error::Result,
-    evidence::{Evidence, any_difference},
+    evidence::{TaxonTester, any_difference},
+    inference::Lists,
     model::NullModel,
     monitor::Monitor,
     numeric::{PValue, Tails, simd::LANES},
-    run::{Analysis, require},
+    run::require,
 };
 
 /// On so many replicates, about so many features are tested in full as well, to learn the shortcut's error.
@@ -64,8 +65,9 @@ impl Calibration<'_> {
                 if is_worth_trying { self.try_shortcut(check.replicates, &mut tally, &monitor)? } else { None };
             if !shortcut.is_some_and(|account| account.used) {
                 let replicates = (0..check.replicates).map(|index| Ok((index, self.null_replicate(index)?)));
-                let receive =
-                    |&index: &usize, _: &Analysis, evidence: Evidence| tally.add(index, &evidence.combined_p_values());
+                let receive = |&index: &usize, tested: Tested<'_>| {
+                    tally.add(index, &tested.evidence.combined_p_values(), &tested.lists);
+                };
                 self.test_in_full(&self.analysis, replicates, &monitor, receive)?;
             }
             Ok(tally.finish(shortcut))
@@ -85,14 +87,17 @@ impl Calibration<'_> {
         };
         // An outcome of its own lends the spectra, so that no replicate is favoured.
         let lender = self.null_replicate(usize::MAX)?;
-        let thinned = lender.analysis.as_ref().filter(|_| self.nulls.case_depth.is_some()).map(|own| &own.study);
+        let thinned = lender.analysis.as_ref().filter(|_| self.nulls.case_depth.is_some()).map(|(own, _)| &own.study);
         let shortcuts = lender.null_models.iter().map(|model| {
             Shortcut::new(&self.analysis.study, kind, model.space(), thinned, self.setup.settings.method.safeguards)
         });
         let shortcuts: Vec<_> = shortcuts.collect();
 
+        let taxon_tester = TaxonTester::new(&self.taxa, &self.key.covariates, lender.null_models.iter());
+        let screen = |block| self.screen(&shortcuts, &taxon_tester, block, monitor);
+
         let mut account = ShortcutAccount::default();
-        for (index, mut p_values) in self.screen(&shortcuts, 0..AUDITED_REPLICATES, monitor)?.into_iter().enumerate() {
+        for (index, (mut p_values, _)) in screen(0..AUDITED_REPLICATES)?.into_iter().enumerate() {
             account.note(self.retest(index, &audited(kind.proximity.order(), index), &mut p_values)?);
         }
         account.margin = LEAST_MARGIN + 2.0 * account.largest_error;
@@ -102,43 +107,54 @@ impl Calibration<'_> {
         }
         for start in (0..count).step_by(self.block_size()) {
             let block = start..count.min(start + self.block_size());
-            let screened = self.screen(&shortcuts, block.clone(), monitor)?;
-            let settle = |(index, mut p_values): (usize, PValues)| {
+            let screened = screen(block.clone())?;
+            let settle = |(index, (mut p_values, lists)): (usize, (PValues, Lists))| {
                 let errors = self.retest(index, &self.in_doubt(&p_values, account.margin), &mut p_values)?;
-                monitor.advance(1).map(|()| (p_values, errors))
+                monitor.advance(1).map(|()| (p_values, lists, errors))
             };
             let settled = block.clone().into_par_iter().zip(screened).map(settle).collect::<Result<Vec<_>>>()?;
-            for (index, (p_values, errors)) in block.zip(settled) {
-                tally.add(index, &p_values);
+            for (index, (p_values, lists, errors)) in block.zip(settled) {
+                tally.add(index, &p_values, &lists);
                 account.note(errors);
             }
         }
         Ok(Some(account))
     }
 
-    /// The shortcut's p-values for a `block` of replicates.
+    /// The shortcut's p-values for a `block` of replicates, with their lists, which need no shortcut.
     fn screen(
         &self,
         shortcuts: &[Shortcut<'_>],
+        taxon_tester: &TaxonTester<'_>,
         block: std::ops::Range<usize>,
         monitor: &Monitor<'_>,
-    ) -> Result<Vec<PValues>> {
+    ) -> Result<Vec<(PValues, Lists)>> {
         let scores_of = |index: usize| {
             monitor.advance(0)?;
             let Replicate { null_models, analysis, .. } = self.null_replicate(index)?;
             let scores = |(shortcut, model): (&Shortcut<'_>, &NullModel)| {
-                shortcut.scores(model, analysis.as_ref().map(|own| &own.study))
+                shortcut.scores(model, analysis.as_ref().map(|(own, _)| &own.study))
             };
-            Ok(shortcuts.iter().zip(&null_models).map(scores).collect())
+            let evidence = match &analysis {
+                Some((_, taxa)) => TaxonTester::new(taxa, &self.key.covariates, [].iter()).test(&null_models),
+                None => taxon_tester.test(&null_models),
+            };
+            let lists = Lists::new(&evidence, self.setup.settings.rule);
+            Ok((shortcuts.iter().zip(&null_models).map(scores).collect(), lists))
         };
-        let mut by_replicate: Vec<Vec<Scores>> = block.into_par_iter().map(scores_of).collect::<Result<_>>()?;
+        let (mut by_replicate, lists): (Vec<Vec<Scores>>, Vec<Lists>) =
+            block.into_par_iter().map(scores_of).collect::<Result<_>>()?;
         let mut parts: Vec<Vec<Scores>> = by_replicate.iter().map(|_| Vec::new()).collect();
         for shortcut in shortcuts {
             let mut responses: Vec<Scores> = by_replicate.iter_mut().map(|scores| scores.remove(0)).collect();
             shortcut.combine(&mut responses);
             parts.iter_mut().zip(responses).for_each(|(parts, scores)| parts.push(scores));
         }
-        Ok(parts.into_par_iter().map(|parts| p_values_of(&parts, self.setup.settings.method.safeguards)).collect())
+        Ok(parts
+            .into_par_iter()
+            .map(|parts| p_values_of(&parts, self.setup.settings.method.safeguards))
+            .zip(lists)
+            .collect())
     }
 
     /// The features that may be discoveries within the `margin`, unless one is sure to be.
@@ -159,7 +175,7 @@ impl Calibration<'_> {
         let mut is_wanted = ByFeature::filled(false, p_values.len());
         wanted.iter().for_each(|&feature| is_wanted[feature] = true);
         let (replicate, settings) = (self.null_replicate(index)?, &self.setup.settings);
-        let analysis = replicate.analysis.as_ref().unwrap_or(&self.analysis);
+        let analysis = replicate.analysis.as_ref().map_or(&self.analysis, |(own, _)| own);
         // Retests run side by side, and on a GPU each would claim all the memory that is allowed.
         let compute = Compute::new(Hardware { device: Device::Cpu, ..settings.hardware.clone() }, Monitor::default());
         let shared = same_features(&analysis.study.feature_ids, &self.analysis.study.feature_ids);

@@ -3,6 +3,7 @@
 mod accuracy;
 mod calibration;
 mod errors;
+mod lists;
 mod nulls;
 mod power;
 mod shortcut;
@@ -11,6 +12,7 @@ mod tally;
 pub use accuracy::{Accuracy, AccuracyTally};
 pub use calibration::Calibration;
 pub use errors::NullCheck;
+pub use lists::ListAccuracy;
 pub use nulls::Nulls;
-pub use power::{Planting, PowerCheck, PowerCurves, PowerPoint};
+pub use power::{Planting, PowerCheck, PowerCurves, PowerPoint, ScenarioLists};
 pub use tally::{NullErrors, Rate, ShortcutAccount, TypeOneError};

@@ -8,8 +8,8 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Accuracy, AccuracyTally, Calibration,
-    calibration::{MOST_REPLICATES, Replicate, same_features},
+    Accuracy, AccuracyTally, Calibration, ListAccuracy,
+    calibration::{MOST_REPLICATES, Replicate, Tested, same_features},
 };
 use crate::{
     data::{
@@ -96,13 +96,27 @@ pub struct PowerPoint {
     pub accuracy: Accuracy,
 }
 
-/// The accuracy of each grid in each scenario. It prints as a table.
+/// What the two lists find in one scenario. The grid plays no part in them.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ScenarioLists {
+    /// The scenario.
+    pub scenario: Scenario,
+    /// The clades.
+    pub clades: ListAccuracy,
+    /// The features, by their own tests.
+    pub features: ListAccuracy,
+}
+
+/// The accuracy of the lists and of each grid in each scenario. It prints as a table.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PowerCurves {
     /// Replicates in each scenario.
     pub replicates: usize,
-    /// By scenario, then by ascending c_max.
+    /// One for each scenario.
+    pub lists: Vec<ScenarioLists>,
+    /// POST's, by scenario and then by ascending c_max.
     pub points: Vec<PowerPoint>,
     /// The smallest c_max with nine tenths of the largest gain in pseudo-F, averaged over the scenarios.
     pub suggested_c_max: f64,
@@ -119,7 +133,7 @@ impl Calibration<'_> {
         let settings = &self.setup.settings;
         settings.on_threads(|| {
             let (sites, setup) = (self.sites(check)?, self.post.setup(&self.widened())?);
-            let shared = setup.analysis(&setup.inputs, &self.key.columns, None)?;
+            let (shared, _) = setup.analysis(&setup.inputs, &self.key.columns, None)?;
             let grid = shared.neighbourhoods.grid();
             let grid = if self.is_swept() { grid.values().to_vec() } else { vec![0.0, grid.values()[grid.last()]] };
             let count = check.scenarios.len() * check.planted;
@@ -138,8 +152,11 @@ impl Calibration<'_> {
                 vec![AccuracyTally::new(settings.rule.adjustment, settings.rule.alpha); grid.len()];
                 check.scenarios.len()
             ];
-            let receive = |(scenario, causal): &(usize, Causal), analysis: &Analysis, evidence: Evidence| {
-                self.tally(causal, analysis, &evidence, &mut tallies[*scenario]);
+            let mut listed = vec![Vec::new(); check.scenarios.len()];
+            let receive = |(scenario, causal): &(usize, Causal), tested: Tested<'_>| {
+                self.tally(causal, tested.analysis, &tested.evidence, &mut tallies[*scenario]);
+                let ids = causal.iter().map(|&(feature, _)| &self.analysis.study.feature_ids[Feature::new(feature)]);
+                listed[*scenario].push(ListAccuracy::of(&tested.lists, tested.taxa, &ids.collect()));
             };
             self.test_in_full(&shared, (0..count).map(draw), &self.monitor("planted effects", count), receive)?;
 
@@ -149,7 +166,13 @@ impl Calibration<'_> {
                     |(&c_max, tally): (&f64, AccuracyTally)| PowerPoint { scenario, c_max, accuracy: tally.accuracy() };
                 points.extend(grid.iter().zip(tallies).map(point));
             }
-            Ok(PowerCurves { replicates: check.planted, suggested_c_max: suggestion(&grid, &points), points })
+            let means = |(&scenario, replicates): (&Scenario, Vec<[ListAccuracy; 2]>)| {
+                let [clades, features] =
+                    [0, 1].map(|list| ListAccuracy::mean(replicates.iter().map(|lists| lists[list])));
+                ScenarioLists { scenario, clades, features }
+            };
+            let lists = check.scenarios.iter().zip(listed).map(means).collect();
+            Ok(PowerCurves { replicates: check.planted, lists, suggested_c_max: suggestion(&grid, &points), points })
         })
     }
 
@@ -262,6 +285,11 @@ impl PowerCurves {
 impl Display for PowerCurves {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         writeln!(out, "With planted effects, {} replicates in each scenario", self.replicates)?;
+        writeln!(out, "  scenario  clades    covered  FDR      features  covered  FDR")?;
+        for ScenarioLists { scenario, clades, features } in &self.lists {
+            writeln!(out, "  {:<10}{clades}    {features}", *scenario as usize + 1)?;
+        }
+        writeln!(out, "POST's hits, as the grid of c grows")?;
         writeln!(out, "  scenario  c_max     TPR    FPR    pseudo-F  AUC    power  FDR")?;
         for PowerPoint { scenario, c_max, accuracy } in &self.points {
             let Accuracy { true_positive_rate, false_positive_rate, pseudo_f, auc, power, false_discovery_rate } =

@@ -8,7 +8,7 @@ use std::{
 use serde::Serialize;
 
 use crate::{
-    inference::Rule,
+    inference::{Lists, Rule},
     numeric::{Adjustment, PValue, Significant, sample_sd},
     report::plot::quantile_plot,
 };
@@ -66,7 +66,11 @@ pub struct NullErrors {
     pub alpha: f64,
     /// How the q-values were found.
     pub adjustment: Adjustment,
-    /// The share of null outcomes with any discovery, which should not exceed `alpha`.
+    /// The share of null outcomes for which some clade was found to differ, which should not exceed `alpha`.
+    pub any_clade: Rate,
+    /// The same for the features by their own tests.
+    pub any_feature: Rate,
+    /// The same for POST's hits.
     pub any_discovery: Rate,
     /// Which those are, counted from 0.
     pub with_discovery: Vec<usize>,
@@ -88,6 +92,8 @@ pub(super) struct Tally {
     /// For each replicate, the share of its p-values below each level.
     shares: Vec<[f64; LEVELS.len()]>,
     has_discovery: Vec<bool>,
+    has_clade: Vec<bool>,
+    has_feature: Vec<bool>,
     /// How many p-values fall in each step of -log10 p.
     histogram: Vec<u64>,
 }
@@ -95,15 +101,18 @@ pub(super) struct Tally {
 impl Tally {
     pub fn new(replicates: usize, rule: Rule) -> Self {
         let shares = vec![[0.0; LEVELS.len()]; replicates];
-        Self { rule, shares, has_discovery: vec![false; replicates], histogram: vec![0; STEPS] }
+        let [has_discovery, has_clade, has_feature] = std::array::from_fn(|_| vec![false; replicates]);
+        Self { rule, shares, has_discovery, has_clade, has_feature, histogram: vec![0; STEPS] }
     }
 
-    pub fn add(&mut self, replicate: usize, p_values: &[Option<PValue>]) {
+    pub fn add(&mut self, replicate: usize, p_values: &[Option<PValue>], lists: &Lists) {
         let tested = p_values.iter().flatten().map(|p_value| p_value.ln());
         let tests = tested.clone().count().max(1) as f64;
         self.shares[replicate] =
             LEVELS.map(f64::ln).map(|level| tested.clone().filter(|&ln_p| ln_p < level).count() as f64 / tests);
         self.has_discovery[replicate] = !self.rule.apply(p_values).hits().is_empty();
+        self.has_clade[replicate] = !lists.clades.is_empty();
+        self.has_feature[replicate] = !lists.features.hits().is_empty();
         tested.for_each(|ln_p| self.histogram[((-ln_p / LN_10 * STEPS_PER_DECADE) as usize).min(STEPS - 1)] += 1);
     }
 
@@ -118,13 +127,16 @@ impl Tally {
             quantiles.push([(total as f64 / as_small as f64).log10(), step as f64 / STEPS_PER_DECADE]);
             as_small -= count;
         }
+        let share_of = |found: &[bool]| Rate::of(found.iter().map(|&found| found.into()));
         NullErrors {
             replicates: self.shares.len(),
             tests: total,
             type_one: LEVELS.into_iter().enumerate().map(type_one).collect(),
             alpha: self.rule.alpha,
             adjustment: self.rule.adjustment,
-            any_discovery: Rate::of(self.has_discovery.iter().map(|&found| found.into())),
+            any_clade: share_of(&self.has_clade),
+            any_feature: share_of(&self.has_feature),
+            any_discovery: share_of(&self.has_discovery),
             with_discovery: (0..self.shares.len()).filter(|&replicate| self.has_discovery[replicate]).collect(),
             quantiles,
             shortcut,
@@ -153,9 +165,11 @@ impl Display for NullErrors {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         writeln!(out, "Under {} null outcomes", self.replicates)?;
         write!(out, "  {:<28}{:<10}{:<10}standard error", "", "allowed", "found")?;
-        let levels = self.type_one.iter().map(|error| (format!("p < {}", error.level), error.level, error.rate));
-        let any = (format!("any discovery at q < {}", Significant(self.alpha)), self.alpha, self.any_discovery);
-        for (name, allowed, Rate { share, standard_error }) in levels.chain([any]) {
+        let levels = self.type_one.iter().map(|error| (format!("POST's p < {}", error.level), error.level, error.rate));
+        let lists = [("clade", self.any_clade), ("feature", self.any_feature), ("POST hit", self.any_discovery)];
+        let lists =
+            lists.map(|(list, rate)| (format!("any {list} at q < {}", Significant(self.alpha)), self.alpha, rate));
+        for (name, allowed, Rate { share, standard_error }) in lists.into_iter().chain(levels) {
             let [shown, found] = [allowed, share].map(|value| format!("{:.3}", Significant(value)));
             write!(out, "\n  {name:<28}{shown:<10}{found:<10}{:.2}", Significant(standard_error))?;
             if share - 3.0 * standard_error > allowed {

@@ -32,7 +32,7 @@ pub(crate) struct StudyArguments {
     #[arg(long, help_heading = "Inputs", value_name = "FILE", required = true)]
     metadata: Option<PathBuf>,
 
-    /// Lineages for the output (default: the table's own, if it has them)
+    /// Lineages, which name the results and give the clades where there is no tree (default: the table's own, if it has them)
     #[arg(long, help_heading = "Inputs", value_name = "FILE")]
     taxonomy: Option<PathBuf>,
 

@@ -26,9 +26,13 @@ pub(super) struct Arguments {
     #[command(flatten)]
     study: StudyArguments,
 
-    /// The results: tab-separated, or CSV by its ending (default: standard output)
+    /// A row for each feature: tab-separated, or CSV by its ending (default: standard output)
     #[arg(long, short, help_heading = "Outputs", value_name = "FILE")]
     output: Option<PathBuf>,
+
+    /// The clades that differ, a row for each: tab-separated, or CSV by its ending
+    #[arg(long, help_heading = "Outputs", value_name = "FILE")]
+    clades: Option<PathBuf>,
 
     /// Add a column with log10 p at each c
     #[arg(long, help_heading = "Outputs")]
@@ -52,7 +56,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let Arguments { study, output, per_c, summary: summary_path, report, figures, .. } = arguments;
+    let Arguments { study, output, clades, per_c, summary: summary_path, report, figures, .. } = arguments;
     let (start, is_drawn) = (Instant::now(), report.is_some() || figures.is_some());
     study.start()?;
     if let Some(folder) = figures {
@@ -67,8 +71,11 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let mut sink = Destinations {
         table: TableWriter::new(Output::new(output.as_deref()), format),
         written: Ok(()),
+        clades: clades.as_deref().map(|path| {
+            (TableWriter::new(Output::new(Some(path)), TableFormat { csv: is_csv(Some(path)), ..format }), Ok(()))
+        }),
         seconds: 0.0,
-        goes_on_unwritten: output.is_none() && (is_drawn || summary_path.is_some()),
+        goes_on_unwritten: output.is_none() && (is_drawn || summary_path.is_some() || clades.is_some()),
         kept: is_drawn.then(Vec::new),
     };
     let run = study.post(&files).on_progress(progress::bar()).run_into(&mut sink);
@@ -83,7 +90,8 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let closed = if output.is_some() { written.map(|()| None)? } else { written.err() };
     summary.seconds.iter().for_each(|(stage, spent)| seconds.add(stage, spent));
     seconds.add(Stage::Writing.name(), sink.seconds);
-    // A report that fails must not cost the run its results.
+    // Another file that fails must not cost the run its results.
+    let listed = sink.clades.map_or(Ok(()), |(table, written)| outputs.finish(table.into_inner(), written));
     let mut drawn = Ok(());
     if let Some(outcomes) = sink.kept {
         let drawing = Instant::now();
@@ -99,13 +107,14 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     }
     outputs.commit()?;
     tell(&summary);
-    drawn.and(closed.map_or(Ok(()), Err))
+    listed.and(drawn).and(closed.map_or(Ok(()), Err))
 }
 
 /// Writes each outcome as it comes, and keeps it only for a report.
 struct Destinations<'a> {
     table: TableWriter<Output<'a>>,
     written: io::Result<()>,
+    clades: Option<(TableWriter<Output<'a>>, io::Result<()>)>,
     seconds: f64,
     /// A reader that closes standard output early must not cost the run its other files.
     goes_on_unwritten: bool,
@@ -118,6 +127,9 @@ impl Sink for Destinations<'_> {
         if self.written.is_ok() {
             self.written = self.table.write(&outcome);
         }
+        if let Some((table, written @ Ok(()))) = &mut self.clades {
+            *written = table.write_clades(&outcome);
+        }
         self.seconds += start.elapsed().as_secs_f64();
         if let Some(kept) = &mut self.kept {
             kept.push(outcome);
@@ -128,7 +140,7 @@ impl Sink for Destinations<'_> {
 
 impl Arguments {
     fn named_outputs(&self) -> impl Iterator<Item = &Path> {
-        [&self.output, &self.summary, &self.report].into_iter().flatten().map(PathBuf::as_path)
+        [&self.output, &self.clades, &self.summary, &self.report].into_iter().flatten().map(PathBuf::as_path)
     }
 
     fn draw(&self, results: &Results, outputs: &mut Outputs) -> anyhow::Result<()> {

@@ -4,6 +4,7 @@ mod distances;
 pub(crate) mod ids;
 mod index;
 pub(crate) mod limits;
+pub(crate) mod lineage;
 mod metadata;
 pub(crate) mod numbers;
 mod strings;

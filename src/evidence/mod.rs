@@ -1,10 +1,12 @@
 //! POST's p-values for each feature: analytic ones from `screen/`, and those from `permute/`. [`Tester`] leads both.
+//! `taxa/` tests each feature and clade by itself.
 
 mod levels;
 mod permute;
 mod permuted;
 mod record;
 mod screen;
+mod taxa;
 mod tester;
 
 pub(crate) use levels::any_difference;
@@ -13,4 +15,6 @@ pub(crate) use permute::Schedule;
 pub(crate) use record::Evidence;
 pub use record::Status;
 pub(crate) use screen::{Contribution, MOST_DRIVERS};
+pub(crate) use taxa::{Channel, Own, Ring, Taxa, Taxon, TaxonEvidence, TaxonTester};
+pub use taxa::{Difference, Trait};
 pub(crate) use tester::{Method, Tester};

@@ -1,9 +1,9 @@
-//! All that one outcome's evidence lets a user claim.
+//! POST's hits.
 
-use super::{Adjusted, Rule, grouping::Grouping};
+use super::{Adjusted, Rule};
 use crate::{data::Feature, evidence::Evidence, neighbours::Place};
 
-/// One outcome's q-values, hits and clades.
+/// One outcome's q-values and hits.
 #[derive(Debug)]
 pub(crate) struct Discoveries {
     /// The features by POST's p-value, and those without one last.
@@ -12,7 +12,6 @@ pub(crate) struct Discoveries {
     /// The tests at c = 0.
     pub single: Adjusted,
     pub permuted: Adjusted,
-    pub grouping: Grouping,
 }
 
 impl Discoveries {
@@ -26,8 +25,6 @@ impl Discoveries {
         let post = rule.apply(&evidence.combined_p_values());
         let single = rule.apply(&evidence.p_values(|feature| evidence.tails(feature, Place::ALONE)));
         let permuted = rule.apply(&evidence.permutation_p_values());
-        let hits: Vec<Feature> = order.iter().copied().filter(|&feature| post.is_hit(feature)).collect();
-        let grouping = Grouping::new(hits.iter().map(|&hit| (hit, &evidence.features[hit].drivers)));
-        Self { order, post, single, permuted, grouping }
+        Self { order, post, single, permuted }
     }
 }

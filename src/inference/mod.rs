@@ -1,9 +1,14 @@
-//! From evidence to discoveries: q-values, the set of hits, and their clades.
+//! From evidence to discoveries: the clades and the features that differ, and POST's hits.
 
+mod clades;
 mod discoveries;
-mod grouping;
+mod features;
+mod guide;
+mod lists;
+mod priors;
 mod rule;
-pub(crate) mod taxa;
 
 pub(crate) use discoveries::Discoveries;
+pub use lists::Direction;
+pub(crate) use lists::{FoundClade, Lists};
 pub(crate) use rule::{Adjusted, Rule};

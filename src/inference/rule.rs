@@ -25,7 +25,10 @@ impl Rule {
     pub fn apply(self, p_values: &[Option<PValue>]) -> Adjusted {
         let tested: Vec<PValue> = p_values.iter().flatten().copied().collect();
         let mut adjusted = self.adjustment.apply(&tested, self.alpha).into_iter();
-        let q_values: ByFeature<_> = p_values.iter().map(|p_value| p_value.and_then(|_| adjusted.next())).collect();
+        self.hits_among(p_values.iter().map(|p_value| p_value.and_then(|_| adjusted.next())).collect())
+    }
+
+    pub(super) fn hits_among(self, q_values: ByFeature<Option<PValue>>) -> Adjusted {
         let hits = q_values.positions().filter(|&feature| q_values[feature].is_some_and(|q| self.accepts(q))).collect();
         Adjusted { q_values, hits }
     }

@@ -3,17 +3,19 @@
 //! A score is far from normal where the feature is rare and the outcome skewed or unbalanced, or n is tiny. So each
 //! score is capped where its Beta tail would be thinner than its real one.
 
+use std::f64::consts::TAU;
+
 use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::Projection;
 use crate::{
     data::{ByFeature, Feature},
-    numeric::simd::math,
+    numeric::{dot, simd::math},
 };
 
 /// Standardised scores up to this size are left alone.
-const GUARD_FROM: f64 = 2.0;
+pub(crate) const GUARD_FROM: f64 = 2.0;
 /// No permutation is as unlikely as e^-30.
 const UNREACHED_DEVIANCE: f64 = 60.0;
 
@@ -44,10 +46,26 @@ pub(super) fn capped_squares(
         projection.write_dense(feature, unit);
         unit.iter_mut().for_each(|entry| *entry /= length);
         let is_harmless = |deviance: f64| square <= square_norm * largest_share(deviance, df);
-        let (deviance, _) = search(law, unit, product / length, product / length, 1e-9, is_harmless);
+        let Saddle { deviance, .. } = search(law, unit, product / length, product / length, 1e-9, is_harmless);
         square.min(square_norm * largest_share(deviance, df))
     };
     products.par_iter().enumerate().map_init(|| vec![0.0; projection.rows()], capped).collect::<Vec<_>>().into()
+}
+
+/// The normal deviate with the same tail as a standardised `score` has under the `law`, by Barndorff-Nielsen's
+/// saddlepoint formula. `dense` gives the score's f.
+pub(super) fn deviate(law: &dyn Law, score: f64, dense: impl FnOnce() -> Vec<f64>) -> f64 {
+    if score.abs() <= GUARD_FROM {
+        return score;
+    }
+    let mut unit = dense();
+    let length = dot(&unit, &unit).sqrt().copysign(score);
+    unit.iter_mut().for_each(|entry| *entry /= length);
+    let Saddle { deviance, tilt, curvature } = search(law, &unit, score.abs(), score.abs(), 1e-5, |_| false);
+    let root = deviance.sqrt().max(GUARD_FROM);
+    // Towards the largest possible score the formula fails. With this floor it gives Chernoff's bound, which is exact there.
+    let scaled_tilt = (tilt * curvature.max(0.0).sqrt()).max(TAU.sqrt().recip());
+    (root + (scaled_tilt / root).ln().min(0.0) / root).max(GUARD_FROM).copysign(score)
 }
 
 /// The value of u² / |f|² whose Beta tail matches a normal deviate of √`deviance`.
@@ -80,7 +98,7 @@ impl Caps {
             let mut tilt = GUARD_FROM;
             for (tangents, score) in tangents.iter_mut().zip(scores.clone()) {
                 let deviance;
-                (deviance, tilt) =
+                Saddle { deviance, tilt, .. } =
                     search(law, &unit, score, 1.1 * tilt, 3e-3, |deviance| deviance > UNREACHED_DEVIANCE);
                 tangents[side] =
                     [2.0 * tilt / square_norm.sqrt(), deviance - 2.0 * tilt * score].map(|value| value as f32);
@@ -116,7 +134,15 @@ impl Caps {
     }
 }
 
-/// v² = 2 sup_t (t z - C(t)) to a relative `precision`, and the t that attains it, where C is the cumulant generating
+/// v², the t that attains it, and C''(t).
+#[derive(Clone, Copy, Default)]
+struct Saddle {
+    deviance: f64,
+    tilt: f64,
+    curvature: f64,
+}
+
+/// v² = 2 sup_t (t z - C(t)) to a relative `precision`, where C is the cumulant generating
 /// function of `unit`'ε. Every t gives a lower bound, so the search ends early once a bound `is_enough`.
 fn search(
     law: &dyn Law,
@@ -125,16 +151,19 @@ fn search(
     start: f64,
     precision: f64,
     is_enough: impl Fn(f64) -> bool,
-) -> (f64, f64) {
+) -> Saddle {
     // The supremum may lie at infinity, where the score is the largest possible.
     let (mut low, mut high) = ((-6.0_f64).exp(), 8.0_f64.exp());
-    let (mut tilt, mut best) = (start.clamp(low, high), (0.0, 0.0));
+    let (mut tilt, mut best) = (start.clamp(low, high), Saddle::default());
     for _ in 0..60 {
         let [value, slope, curvature] = law.cumulants(unit, tilt);
         let deviance = 2.0 * (tilt * score - value);
-        best = if deviance > best.0 { (deviance, tilt) } else { best };
+        best = if deviance > best.deviance { Saddle { deviance, tilt, curvature } } else { best };
         let step = (score - slope) / curvature.max(f64::MIN_POSITIVE);
-        if is_enough(best.0) || step * (score - slope) < precision * best.0 || high - low < precision * high {
+        if is_enough(best.deviance)
+            || step * (score - slope) < precision * best.deviance
+            || high - low < precision * high
+        {
             break;
         }
         (low, high) = if step > 0.0 { (tilt, high) } else { (low, tilt) };

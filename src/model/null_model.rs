@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{
-    Caps, Covariates, Effect, Projection, Space,
+    Caps, Covariates, Effect, Image, Projection, Projector, Space,
     effects::Estimator,
     guard::{self, Law},
 };
@@ -64,8 +64,29 @@ impl NullModel {
 
     /// `adjusted` holds the features projected off the unweighted `covariates`.
     pub fn effects(&self, adjusted: &Projection, covariates: &Covariates) -> Vec<Effect> {
-        let design = covariates.design();
-        self.family.estimator(self, design).effects(adjusted, &project_off(design, &self.response))
+        self.family.estimator(self, covariates.design()).effects(adjusted, &self.adjusted_response(covariates))
+    }
+
+    /// c for each sample, such that any row's score s'c has the null variance |f|².
+    pub fn score_weights(&self, covariates: &Covariates) -> Vec<f64> {
+        let scale = (self.space.residual_df() as f64 / self.dispersion(&self.residuals, true)).sqrt();
+        self.contrast(covariates.design()).into_iter().map(|weight| scale * weight).collect()
+    }
+
+    /// y, for each sample.
+    pub fn response(&self) -> &[f64] {
+        &self.response
+    }
+
+    /// What the covariates leave of y.
+    pub fn adjusted_response(&self, covariates: &Covariates) -> Vec<f64> {
+        project_off(covariates.design(), &self.response)
+    }
+
+    /// The normal deviate with the same tail as a row's standardised `score`. The `projector`, which is for this model's
+    /// space, has made the row's `image`.
+    pub fn deviate(&self, projector: &Projector<'_>, image: &Image, score: f64) -> f64 {
+        guard::deviate(&*self.family, score, || projector.dense(image))
     }
 
     pub fn resampler(&self, safeguards: bool, seed: u64) -> Resampler<'_> {

@@ -5,7 +5,10 @@ use std::sync::OnceLock;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::{Factors, Space};
+use super::{
+    Factors, Space,
+    projector::{Packed, square_norm, write_dense},
+};
 use crate::{
     data::{ByFeature, Feature},
     numeric::{SparseRows, dot, project_off},
@@ -40,20 +43,14 @@ impl Projection {
         let centre_norm = dot(&centre, &centre);
         let mut directions = space.basis.clone();
         directions.extend([DVector::from(centre)]);
-        let (by_row, design_rank) = (directions.transpose(), space.basis.ncols());
+        let (packed, design_rank) = (Packed::new(&directions), space.basis.ncols());
         let raw_norms = abundances.square_norms();
 
         let mut loadings = vec![0.0; raw_norms.len() * (design_rank + 2)];
         let project = |(feature, loadings): (usize, &mut [f64])| {
             let mut entries = space.weighting.apply_sparse(abundances.logs.row(feature).iter());
-            let mut sparse_norm = 0.0;
-            for &(row, value) in &entries {
-                sparse_norm += value * value;
-                loadings
-                    .iter_mut()
-                    .zip(by_row.column(row).as_slice())
-                    .for_each(|(loading, direction)| *loading += value * direction);
-            }
+            let sparse_norm = square_norm(&entries);
+            packed.write_loadings(&entries, loadings);
             let centred = f64::from(u8::from(abundances.is_centred[feature]));
             let mut along_centre = std::mem::replace(&mut loadings[design_rank], centred) - 0.5 * centred * centre_norm;
             let explained = dot(&loadings[..design_rank], &loadings[..design_rank]);
@@ -126,18 +123,5 @@ impl Projection {
             own - dot(components.as_slice(), self.loadings_of(feature))
         };
         self.square_norms.positions().map(product).collect()
-    }
-}
-
-fn write_dense(
-    directions: &DMatrix<f64>,
-    loadings: &[f64],
-    entries: impl Iterator<Item = (usize, f64)>,
-    dense: &mut [f64],
-) {
-    dense.fill(0.0);
-    entries.for_each(|(row, value)| dense[row] = value);
-    for (direction, loading) in directions.column_iter().zip(loadings) {
-        dense.iter_mut().zip(direction.as_slice()).for_each(|(value, direction)| *value -= loading * direction);
     }
 }

@@ -3,6 +3,7 @@
 mod branches;
 mod coabundance;
 mod grid;
+mod hierarchy;
 mod kind;
 mod matrix;
 mod metric;
@@ -16,6 +17,7 @@ mod tree;
 pub(crate) use branches::Branch;
 pub use grid::Neighbours;
 pub(crate) use grid::{ByPlace, Grid, LONGEST_GRID, Place};
+pub(crate) use hierarchy::{Hierarchy, largest_groups};
 pub(crate) use kind::Kind;
 pub use metric::Metric;
 pub(crate) use neighbourhoods::{Borrowing, Neighbourhoods, Relatedness};

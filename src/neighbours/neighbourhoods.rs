@@ -20,7 +20,11 @@ pub(crate) enum Relatedness<'a> {
     Distances(&'a DistanceMatrix),
 }
 
-impl Relatedness<'_> {
+impl<'a> Relatedness<'a> {
+    pub fn tree(self) -> Option<&'a Tree> {
+        if let Self::Tree(tree) = self { Some(tree) } else { None }
+    }
+
     pub fn proximity(self, feature_ids: &ByFeature<String>) -> Result<Option<Box<dyn Proximity>>> {
         Ok(match self {
             Self::None => None,

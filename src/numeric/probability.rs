@@ -2,6 +2,8 @@
 
 use std::{cmp::Ordering, f64::consts::LN_10, fmt};
 
+use crate::error::Result;
+
 /// A p-value or q-value. It is held as a logarithm, so `3.1e-2400` is not rounded to zero.
 ///
 /// It prints with six significant digits, or as many as the format asks for.
@@ -45,6 +47,28 @@ impl PValue {
     /// The logarithm to base 10.
     pub fn log10(self) -> f64 {
         self.ln / LN_10
+    }
+
+    pub(crate) fn serialize_log10<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.log10())
+    }
+
+    /// The larger of the two.
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self { ln: self.ln.max(other.ln) }
+    }
+
+    /// Multiplied by a `factor`, but at most 1.
+    pub(crate) fn times(self, factor: f64) -> Self {
+        Self::from_ln(self.ln + factor.ln())
+    }
+
+    /// Šidák's p-value for the smallest of so many `tests`. For two-sided normal tests it holds under any correlation.
+    pub(crate) fn as_least_of(self, tests: usize) -> Self {
+        if self.ln < -30.0 {
+            return self.times(tests as f64);
+        }
+        Self::new(-(tests as f64 * (-self.value()).ln_1p()).exp_m1())
     }
 
     /// A total order, smallest first, for sorting.

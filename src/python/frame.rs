@@ -14,21 +14,29 @@ pub(super) enum Values {
     Texts(Vec<Option<String>>),
     /// The bytes of float64s, with NaN where there is no value.
     Numbers(Vec<u8>),
+    Lists(Vec<Vec<String>>),
 }
 
 pub(super) fn columns(results: &Results, per_c: bool) -> Vec<Column> {
     by_column(results.outcomes()[0].shared.layout.columns(per_c), results.rows())
 }
 
+pub(super) fn clade_columns(results: &Results) -> Vec<Column> {
+    let outcomes = results.outcomes();
+    let rows = outcomes.iter().flat_map(|outcome| outcome.answers.clades.iter().map(|clade| (outcome.name(), clade)));
+    by_column(outcomes[0].shared.layout.clade_columns(), rows)
+}
+
 fn by_column<R>(definitions: Vec<crate::run::Column<R>>, rows: impl Iterator<Item = R>) -> Vec<Column> {
-    let mut values = vec![(Vec::new(), Vec::new()); definitions.len()];
+    let mut values = vec![(Vec::new(), Vec::new(), Vec::new()); definitions.len()];
     for row in rows {
-        for (definition, (texts, numbers)) in definitions.iter().zip(&mut values) {
+        for (definition, (texts, numbers, lists)) in definitions.iter().zip(&mut values) {
             let mut add_text =
                 |text: Option<Cow<'_, str>>| texts.push(text.filter(|text| !text.is_empty()).map(Cow::into_owned));
             let mut add_number = |number: Option<f64>| numbers.extend(number.unwrap_or(f64::NAN).to_ne_bytes());
             match &definition.cells {
                 Cells::Label(get) => add_text(Some(get(&row).into())),
+                Cells::List(get) => lists.push(get(&row).to_vec()),
                 Cells::Text(get) => add_text(get(&row)),
                 // Never 0, however far below the range of a float.
                 Cells::Probability(get) => add_number(get(&row).map(|p| p.value().clamp(f64::MIN_POSITIVE, 1.0))),
@@ -39,13 +47,15 @@ fn by_column<R>(definitions: Vec<crate::run::Column<R>>, rows: impl Iterator<Ite
             }
         }
     }
-    let columns = definitions.into_iter().zip(values).map(|(definition, (texts, numbers))| match definition.cells {
-        Cells::Label(_) | Cells::Text(_) => (definition.name, "str", Values::Texts(texts)),
-        Cells::Whole(_) => (definition.name, "Int64", Values::Numbers(numbers)),
-        Cells::Flag(_) => (definition.name, "boolean", Values::Numbers(numbers)),
-        Cells::Probability(_) | Cells::Number(..) | Cells::AtPlace(..) => {
-            (definition.name, "float64", Values::Numbers(numbers))
-        }
-    });
+    let columns =
+        definitions.into_iter().zip(values).map(|(definition, (texts, numbers, lists))| match definition.cells {
+            Cells::List(_) => (definition.name, "object", Values::Lists(lists)),
+            Cells::Label(_) | Cells::Text(_) => (definition.name, "str", Values::Texts(texts)),
+            Cells::Whole(_) => (definition.name, "Int64", Values::Numbers(numbers)),
+            Cells::Flag(_) => (definition.name, "boolean", Values::Numbers(numbers)),
+            Cells::Probability(_) | Cells::Number(..) | Cells::AtPlace(..) => {
+                (definition.name, "float64", Values::Numbers(numbers))
+            }
+        });
     columns.collect()
 }

@@ -56,6 +56,11 @@ impl Run {
         serde_json::to_string(self.results.summary()).map_err(|error| PyRuntimeError::new_err(error.to_string()))
     }
 
+    /// The columns of the table of clades.
+    fn clades(&self) -> Vec<frame::Column> {
+        frame::clade_columns(&self.results)
+    }
+
     fn report(&self, py: Python<'_>, explain: Vec<String>) -> PyResult<String> {
         self.draw(py, explain, |report| report.html())
     }

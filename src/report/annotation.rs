@@ -38,20 +38,20 @@ fn itol_hits(view: &View<'_>) -> String {
     ];
     let legend = if kinds.is_empty() { String::new() } else { legend.concat() };
     let strip = |hit: &Entry<'_>| line([hit.id, hit.kind.colour(), &clade(hit)]);
-    itol("DATASET_COLORSTRIP", &label, &legend, view.hits().map(strip))
+    itol("DATASET_COLORSTRIP", &label, &legend, view.marked().map(strip))
 }
 
 fn itol_effects(view: &View<'_>) -> String {
     let bar = |hit: &Entry<'_>| line([hit.id, &Significant(hit.test.effect.estimate).to_string()]);
-    itol("DATASET_SIMPLEBAR", &view.wording().effect, "", view.hits().map(bar))
+    itol("DATASET_SIMPLEBAR", &view.wording().effect, "", view.marked().map(bar))
 }
 
 fn empress(view: &View<'_>) -> String {
     let row = |entry: &Entry<'_>| {
         let hit = match entry.kind {
             Kind::NoHit => "no".to_owned(),
-            Kind::Borrowing { is_higher } => format!("through neighbours, {}", direction(is_higher)),
-            Kind::Own { is_higher } => format!("by itself, {}", direction(is_higher)),
+            Kind::Borrowing { is_higher } => format!("neighbourhood, {}", direction(is_higher)),
+            Kind::Own { is_higher } => format!("differs, {}", direction(is_higher)),
         };
         let test = &entry.test;
         let [evidence, effect, own_share] =

@@ -74,7 +74,8 @@ impl Fan<'_> {
         for (index, node) in nodes.iter().enumerate() {
             let rank = node.feature.map(|feature| self.view.rank_of[feature]);
             let (tips, hits) = before[index];
-            let is_hit = rank.is_some_and(|rank| rank < self.view.summary.hits);
+            let is_hit =
+                rank.and_then(|rank| self.view.entries.get(rank)).is_some_and(|entry| entry.kind != Kind::NoHit);
             before.push((tips + usize::from(rank.is_some()), hits + usize::from(is_hit)));
         }
         let angle = |index: usize| self.angle((before[index].0 + before[nodes[index].end as usize].0) as f64 / 2.0);
@@ -121,12 +122,12 @@ impl Fan<'_> {
     /// A bar for each hit, outwards where it is higher. Its length is the evidence of the feature alone.
     fn draw_hits(&self, svg: &mut Svg) {
         let evidence = |hit: &Entry<'_>| -hit.test.single_p_value.log10();
-        let scale = Axis::evidence("", self.view.hits().map(evidence));
+        let scale = Axis::evidence("", self.view.marked().map(evidence));
         let width = (0.8 * self.step * BASELINE).clamp(1.2, 9.0);
         for kind in Kind::ALL {
             let (Kind::Own { is_higher } | Kind::Borrowing { is_higher }) = kind else { continue };
             let mut longest: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
-            for hit in self.view.hits().filter(|hit| hit.kind == kind) {
+            for hit in self.view.marked().filter(|hit| hit.kind == kind) {
                 let Some(angle) = self.angle_of(hit) else { continue };
                 let length = SHORTEST_BAR + (LONGEST_BAR - SHORTEST_BAR) * scale.share(evidence(hit));
                 let bar = longest.entry((angle * BASELINE) as u32).or_default();

@@ -37,7 +37,7 @@ fn caption(view: &View<'_>) -> String {
     let summary = if has_levels { "boxes show the median and quartiles" } else { "the line joins local means" };
     let parts = [
         (view.has_shares(), "A feature's share grows with its weight and its own association."),
-        (view.borrows(), "Hits by themselves are dark. In the middle, the large point is the best c."),
+        (view.borrows(), "Features that differ are dark. In the middle, the large point is the best c."),
         (view.borrows() && view.summary.hits > 0, "A hit's combined p-value is above the dashed line."),
         (true, &format!("Abundances are not adjusted for covariates; {summary}.")),
     ];
@@ -48,9 +48,8 @@ fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
     let (mut svg, font) = (Svg::default(), Font { size: 15.0, ..Font::NORMAL.bold() });
     let verdict = match entry.kind {
         Kind::NoHit => "not a hit",
-        Kind::Borrowing { .. } => "a hit through its neighbours",
-        Kind::Own { .. } if view.borrows() => "a hit by itself",
-        Kind::Own { .. } => "a hit",
+        Kind::Borrowing { .. } => "a POST hit only",
+        Kind::Own { .. } => "differs itself",
     };
     let width = if view.borrows() { WIDE } else { 560.0 };
     let title = format!("{}: {verdict}", font.fit(&name(view, entry.feature), width - 230.0));
@@ -141,13 +140,12 @@ fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
         let font = if feature == entry.feature { Font::SMALL.bold() } else { Font::SMALL };
         svg.text((20.0, y), &font.fit(&name(view, feature), SINGLE - 74.0), font);
         bar(svg, (WEIGHT, y), 46.0, weight, MUTED, &format!("{weight:.2}"));
-        let Some(Entry { test, .. }) = view.entry_of(feature) else { continue };
-        let is_higher = test.effect.estimate > 0.0;
-        let kind = match test.is_hit_by_itself {
+        let Some(Entry { test, kind, .. }) = view.entry_of(feature) else { continue };
+        let kind = match kind {
             // Its direction is for another group than the target's.
             _ if test.group != entry.test.group => Kind::NoHit,
-            true => Kind::Own { is_higher },
-            false => Kind::Borrowing { is_higher },
+            Kind::Own { .. } => *kind,
+            _ => Kind::Borrowing { is_higher: test.effect.estimate > 0.0 },
         };
         svg.marks(kind.mark(0.9), [(9.0, y)]);
         svg.text((SINGLE, y), &format!("{:.2}", test.single_p_value), Font::SMALL.ending());

@@ -20,7 +20,8 @@ pub(super) fn paragraph(view: &View<'_>) -> String {
         permutations,
         safeguards,
         adjustment,
-        clades,
+        meaning,
+        lists,
     ];
     topics.map(|topic| topic(view)).into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
@@ -36,7 +37,7 @@ fn program(view: &View<'_>) -> Option<String> {
 
 fn model(view: &View<'_>) -> Option<String> {
     let samples = &view.summary.samples;
-    let outcome = view.wording().description;
+    let outcome = &view.wording().description;
     let covariates = match &view.run.model.covariates {
         Some(formula) if !samples.covariates.is_empty() => format!("adjusted for {formula}"),
         _ => "had no covariates".to_owned(),
@@ -172,9 +173,16 @@ fn adjustment(view: &View<'_>) -> Option<String> {
     ))
 }
 
-fn clades(view: &View<'_>) -> Option<String> {
-    let grouped = "; hits whose statistics had the same main contributors were grouped into clades";
-    let grouped = if view.has_shares() { grouped } else { "" };
-    view.borrows()
-        .then(|| format!("A hit shows that a feature's neighbourhood is associated with the outcome{grouped}."))
+fn meaning(view: &View<'_>) -> Option<String> {
+    view.borrows().then(|| "A hit shows that a feature's neighbourhood is associated with the outcome.".to_owned())
+}
+
+fn lists(view: &View<'_>) -> Option<String> {
+    Some(format!(
+        "Separately, each feature and the pooled reads of each clade were tested for a difference in presence and in log \
+         abundance where present, relative to the most usual difference among the common features, by score tests with \
+         saddlepoint p-values. Disjoint clades and single features were each reported at a false discovery rate of {}, by \
+         weighted Benjamini–Hochberg procedures.",
+        Significant(view.run.options.alpha)
+    ))
 }

@@ -23,7 +23,7 @@ use crate::{
     run::Results,
 };
 
-/// Of more outcomes than this, those with the most hits get figures.
+/// Of more outcomes than this, those with the most discoveries get figures.
 const OUTCOMES_SHOWN: usize = 12;
 /// The outcomes share so many figures of single hits, though each gets a few.
 const HITS_EXPLAINED: usize = 24;
@@ -60,10 +60,10 @@ pub struct ReportFile {
 }
 
 impl<'a> Report<'a> {
-    /// Covers every outcome, or of more than twelve, the twelve with the most hits.
+    /// Covers every outcome, or of more than twelve, the twelve with the most clades, features that differ, or else hits.
     pub fn new(results: &'a Results) -> Self {
         let mut shown: Vec<usize> = (0..results.outcomes().len()).collect();
-        shown.sort_by_key(|&outcome| Reverse(results.summary().outcomes[outcome].hits));
+        shown.sort_by_key(|&outcome| Reverse(results.summary().outcomes[outcome].discoveries()));
         shown.truncate(OUTCOMES_SHOWN);
         shown.sort_unstable();
         let explained = (HITS_EXPLAINED / shown.len().max(1)).max(FEWEST_EXPLAINED);

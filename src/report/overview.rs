@@ -9,7 +9,7 @@ use super::{
 use crate::numeric::PValue;
 
 const MANHATTAN_HEIGHT: f64 = 380.0;
-/// Of more hits than this, those through neighbours cannot be clicked, which saves much room.
+/// Of more hits than this, those that do not differ themselves cannot be clicked, which saves much room.
 const MOST_CLICKABLE: usize = 3000;
 /// Up to so many hits are all named.
 const FEW_HITS: usize = 10;
@@ -21,11 +21,10 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
         figures.push(Figure { file_name: view.file_name(name), heading, caption, is_wide, svg });
     };
     if let Some(nodes) = view.tree() {
-        let caption = "Each bar is a hit. It points outwards where the feature is more abundant, and its length grows with \
+        let caption = "Each bar is a feature that differs or a POST hit. It points outwards where the feature is more abundant, and its length grows with \
                        the evidence for that feature alone. Dark branches lead only to hits. The few longest are cut \
                        short.";
-        let labels = if view.has_shares() { "the top clades by their leads" } else { "the top hits" };
-        let caption = &format!("{caption} Labels name {labels}.");
+        let caption = &format!("{caption} Labels name the top clades that differ, at their leads.");
         add("tree.svg", "The hits on the tree", true, fan::svg(view, nodes), caption);
     }
     let caption = "Every tested feature. The dashed line parts the hits from the rest.";
@@ -37,7 +36,7 @@ pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
     }
     let caption = match view.borrows() {
         true => {
-            "The effect is the feature's own, and the p-value its neighbourhood's. A hit through neighbours may \
+            "The effect is the feature's own, and the p-value its neighbourhood's. A neighbourhood hit may \
                  have no effect at all."
         }
         false => "Each feature's effect, adjusted for the covariates, against its p-value.",
@@ -78,11 +77,12 @@ fn scatter(
     let at = |entry: &Entry<'_>| frame.at((x(entry), evidence(entry)));
     let scale = (1000.0 / view.entries.len() as f64).powf(0.15).clamp(0.6, 1.0);
     let scale = (scale * 20.0).round() / 20.0;
+    let all_open = view.marked().count() <= MOST_CLICKABLE;
     for kind in Kind::ALL {
         let points = view.entries.iter().filter(|entry| entry.kind == kind).map(|entry| (entry.rank, at(entry)));
         match kind {
             Kind::Own { .. } => svg.row_marks(kind.mark(scale), points),
-            Kind::Borrowing { .. } if view.summary.hits <= MOST_CLICKABLE => svg.row_marks(kind.mark(scale), points),
+            Kind::Borrowing { .. } if all_open => svg.row_marks(kind.mark(scale), points),
             _ => svg.marks(kind.mark(scale), points.map(|(_, point)| point)),
         }
     }
@@ -98,8 +98,8 @@ fn scatter(
     }
 
     let mut labels: Vec<_> = view.named_leads(210.0).take(named).map(|(lead, text)| (at(lead), text)).collect();
-    if view.summary.hits <= FEW_HITS {
-        let others = view.hits().filter(|hit| view.led_by(hit).is_none());
+    if view.marked().count() <= FEW_HITS {
+        let others = view.marked().filter(|hit| view.led_by(hit).is_none());
         labels.extend(others.map(|hit| (at(hit), Font::SMALL.fit(&short_id(hit.id), 100.0).into_owned())));
     }
     place_labels(svg, frame, &labels, &obstacles);

@@ -8,12 +8,11 @@ use rayon::prelude::*;
 use super::{
     figure::Figure,
     hit, methods, overview, rows,
-    view::short_id,
-    view::{Entry, Kind, View},
+    view::{Entry, View, short_id},
 };
 use crate::{
     numeric::Significant,
-    run::{Clade, Directions, OutcomeSummary, Results, Summary, Topic},
+    run::{Clade, OutcomeSummary, Results, Summary, Topic},
 };
 
 /// The table of clades lists so many.
@@ -56,39 +55,25 @@ fn brief(number: f64) -> String {
     format!("{:.2}", Significant(number)).replacen('-', "−", usize::from(number < 0.0))
 }
 
-/// A clade's hits by themselves and through neighbours, each with the class of its triangles.
-fn directions(clade: &Clade) -> [(Directions, &'static str); 2] {
-    let (all, own) = (clade.hits, clade.hits_by_themselves);
-    [(own, "own "), (Directions { higher: all.higher - own.higher, lower: all.lower - own.lower }, "")]
-}
-
 impl Page<'_> {
-    /// Each outcome with its section, if it has one. Where some have none, those with the most hits come first.
+    /// Each outcome with its section, if it has one. Where some have none, those with the most discoveries come first.
     fn outcomes(&self) -> Vec<(&OutcomeSummary, Option<usize>)> {
         let section_of = |outcome: usize| self.sections.iter().position(|section| section.view.index == outcome);
         let mut outcomes: Vec<_> = self.run.outcomes.iter().zip((0..).map(section_of)).collect();
         if outcomes.len() > self.sections.len() {
-            outcomes.sort_by_key(|(outcome, _)| Reverse(outcome.hits));
+            outcomes.sort_by_key(|(outcome, _)| Reverse(outcome.discoveries()));
         }
         outcomes
     }
 }
 
 impl Section<'_> {
-    fn hits_by_themselves(&self) -> usize {
-        self.view.hits().filter(|hit| matches!(hit.kind, Kind::Own { .. })).count()
-    }
-
     fn account(&self) -> Vec<Topic> {
         self.view.run.tested(self.view.summary)
     }
 
     fn clades(&self) -> &[Clade] {
         &self.view.clades[..self.view.clades.len().min(CLADES_LISTED)]
-    }
-
-    fn lead_of(&self, clade: &Clade) -> Option<&Entry<'_>> {
-        self.view.entry_of(self.view.results.discoveries.grouping.leads[clade.number - 1])
     }
 
     fn explained(&self) -> impl Iterator<Item = (&Entry<'_>, &Figure)> {

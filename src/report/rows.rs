@@ -5,19 +5,21 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::view::{Entry, Kind, View};
-use crate::numeric::Significant;
+use crate::{numeric::Significant, run::OwnTest};
 
 /// The page's outcomes share so many rows, which keeps it to a few megabytes.
 const MOST_ROWS: usize = 30_000;
 
 /// A row is these words joined by spaces, which takes far less room than an array. Ids, lineages and groups are places
-/// in [`Data::texts`]. Only a hit through neighbours has the last two, for its largest neighbour.
-const COLUMNS: &str =
-    "id lineage group p q singleP singleQ effect bestC ownShare prevalence clade isOwn driver driverShare";
+/// in [`Data::texts`]. `mark` is 2 for a feature that differs, which goes on with [`OWN_COLUMNS`], and 1 for any other
+/// of POST's hits, which goes on with its largest neighbour and that one's share.
+const COLUMNS: &str = "id lineage group p q singleP singleQ effect bestC ownShare prevalence clade mark";
+const OWN_COLUMNS: &str = "ownQ ownEffect differsIn ownGroup";
 
 #[derive(Default, Serialize)]
 struct Data<'a> {
     columns: &'static str,
+    own_columns: &'static str,
     texts: Vec<&'a str>,
     /// The lowest name of each text that is a lineage.
     taxa: BTreeMap<usize, String>,
@@ -34,7 +36,7 @@ pub(super) fn listed(view: &View<'_>, sections: usize) -> usize {
 
 /// Text that is safe inside a `script` element.
 pub(super) fn json(views: &[View<'_>]) -> String {
-    let mut data = Data { columns: COLUMNS, ..Data::default() };
+    let mut data = Data { columns: COLUMNS, own_columns: OWN_COLUMNS, ..Data::default() };
     // The commonest text gets the shortest number.
     data.place("");
     for view in views {
@@ -58,11 +60,19 @@ impl<'a> Data<'a> {
             [Some(entry.id), lineage, test.group].map(|text| self.place(text.unwrap_or_default()));
         self.taxa.entry(lineage).or_insert_with(|| view.taxon(entry.feature).unwrap_or_default());
         let driver = test.drivers.iter().find(|driver| driver.feature_id != entry.id);
-        let driver = driver.filter(|_| matches!(entry.kind, Kind::Borrowing { .. }));
-        let driver = driver.map(|driver| format!(" {} {:.0}", self.place(driver.feature_id), 100.0 * driver.share));
+        let ending = match (entry.kind, entry.own, driver) {
+            (Kind::Own { .. }, Some(OwnTest { difference, q_value, group }), _) => {
+                let [differs_in, group] =
+                    [Some(difference.differs_in.name()), group].map(|text| self.place(text.unwrap_or_default()));
+                format!("2 {q_value:.2} {:.2} {differs_in} {group}", Significant(difference.effect))
+            }
+            (Kind::NoHit, ..) => "0".to_owned(),
+            (_, _, Some(driver)) => format!("1 {} {:.0}", self.place(driver.feature_id), 100.0 * driver.share),
+            (_, _, None) => "1".to_owned(),
+        };
         let percent = 100.0 * view.analysis().study.prevalence(entry.feature);
         format!(
-            "{id} {lineage} {group} {:.2} {:.2} {:.2} {:.2} {:.2} {} {:.0} {percent:.digits$} {} {}{}",
+            "{id} {lineage} {group} {:.2} {:.2} {:.2} {:.2} {:.2} {} {:.0} {percent:.digits$} {} {ending}",
             test.p_value,
             test.q_value,
             test.single_p_value,
@@ -71,8 +81,6 @@ impl<'a> Data<'a> {
             Significant(test.best_c),
             100.0 * test.own_share,
             test.clade.unwrap_or(0),
-            u8::from(test.is_hit_by_itself),
-            driver.unwrap_or_default(),
             digits = if percent < 0.05 { 3 } else { 1 },
         )
     }

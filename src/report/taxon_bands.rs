@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
 use super::plot::{Colour, Key, PALE};
-use crate::inference::taxa;
+use crate::data::lineage;
 
 /// From Paul Tol's muted scheme for colour-blind readers, less the hues that mark hits.
 const COLOURS: [Colour; 7] = ["#44aa99", "#ddcc77", "#332288", "#999933", "#882255", "#117733", "#aa4499"];
@@ -20,7 +20,7 @@ pub(super) struct TaxonBands {
 
 impl TaxonBands {
     pub fn new<'a>(lineages: impl Iterator<Item = Option<&'a str>>) -> Self {
-        let lineages: Vec<Vec<&str>> = lineages.map(|lineage| taxa::ranks(lineage.unwrap_or_default())).collect();
+        let lineages: Vec<Vec<&str>> = lineages.map(|lineage| lineage::ranks(lineage.unwrap_or_default())).collect();
         let named = lineages.iter().filter(|ranks| !ranks.is_empty()).count() as f64;
         let mut chosen: Vec<&[&str]> = Vec::new();
         for depth in 1..=MOST_RANKS {
@@ -39,7 +39,7 @@ impl TaxonBands {
             chosen = sizes.into_iter().map(|(taxon, _)| taxon).collect();
         }
         Self {
-            names: chosen.iter().map(|taxon| taxa::name(taxon).unwrap_or_else(|| "Unnamed".to_owned())).collect(),
+            names: chosen.iter().map(|taxon| lineage::name(taxon).unwrap_or_else(|| "Unnamed".to_owned())).collect(),
             taxon_at: lineages.iter().map(|ranks| chosen.iter().position(|taxon| ranks.starts_with(taxon))).collect(),
         }
     }

@@ -1,18 +1,17 @@
 //! One outcome's results, arranged for drawing.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
 
 use super::{
     plot::{Colour, Font, Mark, Shape},
     taxon_bands::TaxonBands,
 };
 use crate::{
-    data::{ByFeature, Feature},
-    inference::taxa,
+    data::{ByFeature, Feature, lineage},
     model::Wording,
-    neighbours::Node,
+    neighbours::{Metric, Node},
     numeric::PValue,
-    run::{Analysis, Clade, OutcomeResults, OutcomeSummary, Results, Row, Summary, Test},
+    run::{Analysis, Clade, OutcomeResults, OutcomeSummary, OwnTest, Results, Row, Summary, Test},
 };
 
 /// The width of a figure that spans the page.
@@ -24,8 +23,14 @@ const CLADES_NAMED: usize = 12;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     NoHit,
-    Borrowing { is_higher: bool },
-    Own { is_higher: bool },
+    /// One of POST's hits that is not shown to differ itself.
+    Borrowing {
+        is_higher: bool,
+    },
+    /// It differs by its own test.
+    Own {
+        is_higher: bool,
+    },
 }
 
 impl Kind {
@@ -68,6 +73,7 @@ pub(super) struct Entry<'a> {
     pub feature: Feature,
     pub id: &'a str,
     pub test: Test<'a>,
+    pub own: Option<OwnTest<'a>>,
     pub kind: Kind,
 }
 
@@ -80,7 +86,9 @@ pub(super) struct View<'a> {
     /// By rank.
     pub entries: Vec<Entry<'a>>,
     pub rank_of: ByFeature<usize>,
-    pub clades: Vec<Clade>,
+    pub clades: &'a [Clade],
+    /// Each clade's lead, unless that has no row.
+    leads: Vec<Option<Feature>>,
     /// The features as they are laid out: by the tree, and by lineage where that has no place for them.
     pub layout: Vec<Feature>,
     pub position_of: ByFeature<usize>,
@@ -90,18 +98,20 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// Explains up to `most_explained` features: the leads of the top clades, then the top hits.
+    /// Explains up to `most_explained` features: the leads of the top clades, the features that differ, then the top hits.
     pub fn new(run: &'a Results, index: usize, most_explained: usize) -> Self {
         let (results, summary) = (&run.outcomes()[index], &run.summary().outcomes[index]);
         let entry = |(rank, row): (usize, Row<'a>)| {
             let test = row.test?;
-            let is_higher = test.effect.estimate > 0.0;
-            let kind = match test.clade {
+            let (feature, own) = (results.discoveries.order[rank], row.own);
+            let kind = match own.filter(|_| results.answers.features.is_hit(feature)) {
+                Some(own) => Kind::Own { is_higher: own.difference.effect > 0.0 },
+                None if results.discoveries.post.is_hit(feature) => {
+                    Kind::Borrowing { is_higher: test.effect.estimate > 0.0 }
+                }
                 None => Kind::NoHit,
-                Some(_) if test.is_hit_by_itself => Kind::Own { is_higher },
-                Some(_) => Kind::Borrowing { is_higher },
             };
-            Some(Entry { rank, feature: results.discoveries.order[rank], id: row.feature_id, test, kind })
+            Some(Entry { rank, feature, id: row.feature_id, test, own, kind })
         };
         let entries: Vec<Entry<'a>> = results.rows().enumerate().map_while(entry).collect();
         let rank_of = inverse(&results.discoveries.order);
@@ -109,16 +119,30 @@ impl<'a> View<'a> {
         let (layout, lineages) = (layout(results), &results.shared.lineages);
         let bands = TaxonBands::new(layout.iter().map(|&feature| lineages[feature].as_deref()));
 
-        let leads = results.discoveries.grouping.leads.iter().take(CLADES_NAMED).map(|&lead| rank_of[lead]);
-        let (mut explained, hits) = (Vec::new(), entries.iter().filter(|entry| entry.kind != Kind::NoHit));
-        for rank in leads.filter(|&rank| rank < entries.len()).chain(hits.map(|hit| hit.rank).take(most_explained)) {
+        let features: HashMap<&str, Feature> = entries.iter().map(|entry| (entry.id, entry.feature)).collect();
+        let clades = &results.answers.clades[..];
+        let leads: Vec<_> = clades.iter().map(|clade| features.get(clade.lead_id.as_str()).copied()).collect();
+        let marked = |is_own: bool| {
+            let has_kind =
+                move |entry: &&Entry<'_>| entry.kind != Kind::NoHit && matches!(entry.kind, Kind::Own { .. }) == is_own;
+            entries.iter().filter(has_kind).map(|entry| entry.rank).take(most_explained)
+        };
+        let mut explained = Vec::new();
+        for rank in leads
+            .iter()
+            .take(CLADES_NAMED)
+            .flatten()
+            .map(|&lead| rank_of[lead])
+            .chain(marked(true))
+            .chain(marked(false))
+        {
             if explained.len() < most_explained && !explained.contains(&rank) {
                 explained.push(rank);
             }
         }
-        let (clades, position_of) = (results.clades().collect(), inverse(&layout));
+        let position_of = inverse(&layout);
         let run = run.summary();
-        Self { index, run, summary, results, entries, rank_of, clades, layout, position_of, bands, explained }
+        Self { index, run, summary, results, entries, rank_of, clades, leads, layout, position_of, bands, explained }
     }
 
     /// `None` if the feature has no p-value here.
@@ -143,12 +167,13 @@ impl<'a> View<'a> {
         self.results.grid().len() > 1
     }
 
-    /// Whether there are shares to show, and so clades.
+    /// Whether there are shares to show.
     pub fn has_shares(&self) -> bool {
-        self.run.groups_hits(self.summary)
+        self.borrows() && self.run.options.metric == Metric::Aitchison
     }
 
-    pub fn hits(&self) -> impl Iterator<Item = &Entry<'a>> + Clone {
+    /// The features that differ, and POST's hits.
+    pub fn marked(&self) -> impl Iterator<Item = &Entry<'a>> + Clone {
         self.entries.iter().filter(|entry| entry.kind != Kind::NoHit)
     }
 
@@ -157,7 +182,7 @@ impl<'a> View<'a> {
     }
 
     pub fn taxon(&self, feature: Feature) -> Option<String> {
-        taxa::name(&taxa::ranks(self.results.shared.lineages[feature].as_deref()?))
+        lineage::lowest_name(self.results.shared.lineages[feature].as_deref()?)
     }
 
     /// The clade that this feature is the lead of.
@@ -165,28 +190,29 @@ impl<'a> View<'a> {
         self.clades.iter().find(|clade| clade.lead_id == entry.id)
     }
 
-    /// The top clades' leads, each with a label of at most `width`.
-    pub fn named_leads(&self, width: f64) -> impl Iterator<Item = (&Entry<'a>, String)> {
-        self.clades.iter().zip(&self.results.discoveries.grouping.leads).take(CLADES_NAMED).filter_map(
-            move |(clade, &lead)| {
-                let name = clade.lead_taxon.as_deref().map_or_else(|| short_id(&clade.lead_id), Cow::from);
-                let label = Font::SMALL.fit(&format!("{}. {name}", clade.number), width).into_owned();
-                Some((self.entry_of(lead)?, label))
-            },
-        )
+    pub fn lead_of(&self, clade: &Clade) -> Option<&Entry<'a>> {
+        self.entry_of(self.leads[clade.number - 1]?)
     }
 
-    pub fn wording(&self) -> Wording {
-        self.results.comparison.outcome.wording(&self.summary.samples.outcome)
+    /// The top clades' leads, each with its clade's label of at most `width`.
+    pub fn named_leads(&self, width: f64) -> impl Iterator<Item = (&Entry<'a>, String)> {
+        self.clades.iter().take(CLADES_NAMED).filter_map(move |clade| {
+            let name = clade.taxon.as_deref().map_or_else(|| short_id(&clade.lead_id), Cow::from);
+            Some((self.lead_of(clade)?, Font::SMALL.fit(&format!("{}. {name}", clade.number), width).into_owned()))
+        })
+    }
+
+    pub fn wording(&self) -> &'a Wording {
+        &self.summary.wording
     }
 
     /// The kinds that occur, the strongest first, each with its text for a legend.
     pub fn kinds(&self) -> Vec<(Kind, String)> {
-        let own = if self.borrows() { "Hit by itself" } else { "Hit" };
+        let hit = if self.borrows() { "Neighbourhood hit" } else { "POST hit only" };
         let describe = |kind: Kind| match kind {
             Kind::NoHit => "No hit".to_owned(),
-            Kind::Borrowing { is_higher } => format!("Through neighbours, {}", direction(is_higher)),
-            Kind::Own { is_higher } => format!("{own}, {}", direction(is_higher)),
+            Kind::Borrowing { is_higher } => format!("{hit}, {}", direction(is_higher)),
+            Kind::Own { is_higher } => format!("Differs itself, {}", direction(is_higher)),
         };
         let occurs = |kind: &Kind| self.entries.iter().any(|entry| entry.kind == *kind);
         let mut kinds: Vec<_> = Kind::ALL.into_iter().rev().filter(occurs).map(|kind| (kind, describe(kind))).collect();

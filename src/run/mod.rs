@@ -17,8 +17,8 @@ pub use post::Post;
 #[cfg(feature = "python")]
 pub(crate) use results::{Cells, Column};
 pub use results::{
-    Clade, Directions, Driver, NeighbourhoodSize, OutcomeResults, OutcomeSummary, Results, Row, Summary, TableFormat,
-    TableWriter, Test,
+    Clade, Driver, NamedFeature, NeighbourhoodSize, OutcomeResults, OutcomeSummary, OwnTest, Results, Row, Summary,
+    TableFormat, TableWriter, Test,
 };
 pub use samples::SampleAccount;
 pub(crate) use settings::{Settings, require};

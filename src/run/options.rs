@@ -54,10 +54,10 @@ pub struct Options {
     /// Do not thin the deeper samples where depth follows the outcome; rare features may then be false hits
     pub keep_all_reads: bool,
 
-    /// How p-values become q-values
+    /// How POST's p-values become q-values
     pub adjust: Adjustment,
 
-    /// A feature is a hit where its q-value is below this
+    /// The false discovery rate of the clades and of the features, and the q-value below which POST has a hit
     pub alpha: f64,
 
     /// Add permutation p-values, from up to this many permutations (default: none, or 9999 for a metric that needs them)

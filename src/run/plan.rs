@@ -6,15 +6,14 @@ use rayon::prelude::*;
 
 use super::{
     Comparison, OutcomeResults, Setup, WorkKey,
-    results::{Layout, Shared},
+    results::{Answers, Layout, Shared},
 };
 use crate::{
     cohort::Model,
-    data::Taxonomy,
     engine::Compute,
     error::{Error, Result, quoted},
-    evidence::Evidence,
-    inference::Discoveries,
+    evidence::{Evidence, TaxonTester},
+    inference::{Discoveries, Lists},
     model::NullModel,
     monitor::Stage,
     neighbours::Neighbours,
@@ -65,24 +64,28 @@ impl Plan {
     pub fn carry_out(
         self,
         setup: &Setup<'_>,
-        taxonomy: Option<&Taxonomy>,
         compute: &Compute<'_>,
         mut deliver: impl FnMut(OutcomeResults) -> Result<()>,
     ) -> Result<()> {
         let (monitor, settings) = (&compute.monitor, &setup.settings);
         let (mut waiting, mut delivered) = (BTreeMap::new(), 0);
         for Batch { key, comparisons, null_models } in self.batches {
-            let analysis =
+            let (analysis, taxa) =
                 monitor.time(Stage::Study, || setup.analysis(&setup.inputs, &key.columns, key.kept_reads.as_ref()))?;
-            let shared = Arc::new(Shared::new(analysis, taxonomy, Arc::clone(&self.layout)));
+            let shared = Arc::new(Shared::new(analysis, setup.taxonomy, Arc::clone(&self.layout)));
+            let taxon_tester = monitor
+                .time(Stage::Discoveries, || TaxonTester::new(&taxa, &key.covariates, null_models.iter().flatten()));
             let conclude = |(index, evidence): (usize, Evidence)| {
                 let (position, comparison) = comparisons[index].clone();
                 let discoveries = Discoveries::new(&evidence, settings.rule);
-                (position, OutcomeResults { comparison, shared: Arc::clone(&shared), evidence, discoveries })
+                let of_taxa = taxon_tester.test(&null_models[index]);
+                let lists = Lists::new(&of_taxa, settings.rule);
+                let answers = Answers::new(&of_taxa, lists, comparison.outcome.parts(), setup.taxonomy);
+                (position, OutcomeResults { comparison, shared: Arc::clone(&shared), evidence, discoveries, answers })
             };
             let outcomes: Vec<&[NullModel]> = null_models.iter().map(Vec::as_slice).collect();
             shared.analysis.tester(&key.covariates, settings.method, compute).test(&outcomes, |finished| {
-                monitor.time(Stage::Adjustment, || waiting.par_extend(finished.into_par_iter().map(conclude)));
+                monitor.time(Stage::Discoveries, || waiting.par_extend(finished.into_par_iter().map(conclude)));
                 while let Some(results) = waiting.remove(&delivered) {
                     deliver(results)?;
                     delivered += 1;

@@ -44,7 +44,7 @@ impl<'a> Post<'a> {
         Self { relatedness: Relatedness::Distances(distances), ..self }
     }
 
-    /// Lineages for the results, in place of the table's own.
+    /// Lineages that name the results, and give the clades where there is no tree, in place of the table's own.
     pub fn taxonomy(self, taxonomy: &'a Taxonomy) -> Self {
         Self { taxonomy: Some(taxonomy), ..self }
     }
@@ -94,7 +94,7 @@ impl<'a> Post<'a> {
             let plan = compute.monitor.time(Stage::Study, || Plan::new(&setup, &self.models()?))?;
 
             let (columns, mut outcomes) = (plan.layout.column_types(), Vec::new());
-            plan.carry_out(&setup, self.taxonomy, &compute, |results| {
+            plan.carry_out(&setup, &compute, |results| {
                 outcomes.push(OutcomeSummary::new(&results));
                 sink.take(results)
             })?;
@@ -129,12 +129,12 @@ impl<'a> Post<'a> {
                 None => setup.roster().columns(&self.model)?,
             };
             let compute = Compute::new(settings.hardware.clone(), Monitor::default());
-            kernel::sample_matrix(&setup.analysis(&setup.inputs, &columns, None)?, feature_id, wanted, &compute)
+            kernel::sample_matrix(&setup.analysis(&setup.inputs, &columns, None)?.0, feature_id, wanted, &compute)
         })
     }
 
     pub(crate) fn setup(&self, settings: &Settings) -> Result<Setup<'a>> {
-        Setup::new(self.table, self.metadata, self.relatedness, settings)
+        Setup::new(self.table, self.metadata, self.relatedness, self.taxonomy, settings)
     }
 
     /// One for each outcome.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{SampleAccount, Settings};
 use crate::{
     cohort::{Cohort, Model, Roster, oriented},
-    data::{BySample, FeatureTable, Metadata, TableColumn},
+    data::{BySample, FeatureTable, Metadata, TableColumn, Taxonomy},
     engine::Compute,
     error::{Result, quoted},
-    evidence::{Method, Tester},
+    evidence::{Method, Taxa, Tester},
     model::{Covariates, Outcome, Subjects, code_outcome},
-    neighbours::{Neighbourhoods, Relatedness},
-    study::{Inputs, Study, Values},
+    neighbours::{Hierarchy, Neighbourhoods, Relatedness},
+    study::{Census, Inputs, Study, Values},
 };
 
 /// A run's inputs and settings.
@@ -19,6 +19,7 @@ pub(crate) struct Setup<'a> {
     pub inputs: Inputs<'a>,
     pub metadata: &'a Metadata,
     pub relatedness: Relatedness<'a>,
+    pub taxonomy: Option<&'a Taxonomy>,
     pub settings: Settings,
 }
 
@@ -52,10 +53,11 @@ impl<'a> Setup<'a> {
         table: &'a FeatureTable,
         metadata: &'a Metadata,
         relatedness: Relatedness<'a>,
+        taxonomy: Option<&'a Taxonomy>,
         settings: &Settings,
     ) -> Result<Self> {
         let inputs = Inputs::new(oriented(table, metadata)?, settings.values);
-        Ok(Self { inputs, metadata, relatedness, settings: settings.clone() })
+        Ok(Self { inputs, metadata, relatedness, taxonomy, settings: settings.clone() })
     }
 
     pub fn roster(&self) -> Roster<'_> {
@@ -97,19 +99,25 @@ impl<'a> Setup<'a> {
         self.settings.matches_depths.then(shares).flatten()
     }
 
-    /// The study of some `columns` of these `inputs`, with so much of their reads.
+    /// The study of some `columns` of these `inputs`, with so much of their reads, and its taxa.
     pub fn analysis(
         &self,
         inputs: &Inputs<'_>,
         columns: &BySample<TableColumn>,
         kept_reads: Option<&BySample<f64>>,
-    ) -> Result<Analysis> {
+    ) -> Result<(Analysis, Taxa)> {
         let Settings { filters, transform, ref borrowing, .. } = self.settings;
         let thinned = kept_reads.map(|shares| inputs.thinned(columns, 0, |_, sample| shares[sample])).transpose()?;
-        let mut study = Study::new(thinned.as_ref().unwrap_or(inputs), columns, filters, transform)?;
-        let neighbourhoods = Neighbourhoods::new(&study, self.relatedness, borrowing)?;
+        let census = Census::new(thinned.as_ref().unwrap_or(inputs), columns);
+        let mut study = Study::new(&census, filters, transform)?;
+        let hierarchy = || Hierarchy::new(&census.feature_ids, self.relatedness.tree(), self.taxonomy);
+        let (neighbourhoods, taxa) = rayon::join(
+            || Neighbourhoods::new(&study, self.relatedness, borrowing),
+            || Taxa::new(&census, &study, filters, hierarchy()),
+        );
+        let neighbourhoods = neighbourhoods?;
         study.account.not_in_tree = neighbourhoods.unplaced_count();
-        Ok(Analysis { study, neighbourhoods })
+        Ok((Analysis { study, neighbourhoods }, taxa))
     }
 }
 

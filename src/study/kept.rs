@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Inputs, LogAbundances, Transform, transform::is_prevalent};
+use super::{Census, LogAbundances, Transform, transform::is_prevalent};
 use crate::{
-    data::{ByFeature, BySample, Feature, TableColumn},
+    data::{ByFeature, BySample, Feature},
     error::{Error, Result},
     numeric::SparseRows,
 };
@@ -36,10 +36,17 @@ pub(crate) struct Filters {
     pub min_abundance: f64,
 }
 
+impl Filters {
+    pub fn is_prevalent(self, present: usize, samples: usize) -> bool {
+        is_prevalent(present, samples, self.min_prevalence)
+    }
+}
+
 /// The part of a table that is tested. Its sparse matrices have a row for each [`Feature`].
 #[derive(Debug)]
 pub(crate) struct Study {
     pub feature_ids: ByFeature<String>,
+    pub census_rows: ByFeature<usize>,
     pub sample_ids: BySample<String>,
     /// The table's own values.
     pub values: SparseRows<f64>,
@@ -50,29 +57,19 @@ pub(crate) struct Study {
 }
 
 impl Study {
-    pub fn new(
-        inputs: &Inputs<'_>,
-        columns: &BySample<TableColumn>,
-        filters: Filters,
-        transform: Transform,
-    ) -> Result<Self> {
-        let (table, sample_at) = (&*inputs.table, inputs.samples_at(columns));
-        let depths: Vec<f64> = columns.iter().map(|&column| inputs.depths[column]).collect();
-
-        let mut account = FeatureAccount { in_table: table.feature_ids().len(), ..FeatureAccount::default() };
-        let (mut feature_ids, mut values) = (Vec::new(), SparseRows::default());
-        for (id, row) in table.feature_ids().iter().zip(table.values().rows()) {
-            let entries = row.iter().filter_map(|(column, value)| Some((sample_at[column.into()]?.index(), value)));
-            let present = entries.clone().count();
-            if present == 0 {
-                account.absent += 1;
-            } else if !is_prevalent(present, columns.len(), filters.min_prevalence) {
+    pub fn new(census: &Census, filters: Filters, transform: Transform) -> Result<Self> {
+        let (absent, depths) = (census.absent, census.depths.clone());
+        let mut account = FeatureAccount { in_table: absent + census.feature_ids.len(), absent, ..Default::default() };
+        let (mut feature_ids, mut values, mut census_rows) = (Vec::new(), SparseRows::default(), Vec::new());
+        for (index, (id, row)) in census.feature_ids.iter().zip(census.values.rows()).enumerate() {
+            if !filters.is_prevalent(row.len(), depths.len()) {
                 account.below_prevalence += 1;
-            } else if filters.min_abundance > 0.0 && mean_share(entries.clone(), &depths) < filters.min_abundance {
+            } else if filters.min_abundance > 0.0 && mean_share(row.iter(), &depths) < filters.min_abundance {
                 account.below_abundance += 1;
             } else {
                 feature_ids.push(id.clone());
-                values.push_row(entries);
+                values.push_row(row.iter());
+                census_rows.push(index);
             }
         }
         account.kept = feature_ids.len();
@@ -84,9 +81,9 @@ impl Study {
             )));
         }
 
-        let abundances = transform.apply(&values, &depths, inputs.values);
-        let sample_ids = columns.iter().map(|column| table.sample_ids()[column.index()].clone()).collect();
-        Ok(Self { feature_ids: feature_ids.into(), sample_ids, values, depths, abundances, account })
+        let (abundances, sample_ids) = (transform.apply(&values, &depths, census.kind), census.sample_ids.clone());
+        let (feature_ids, census_rows) = (feature_ids.into(), census_rows.into());
+        Ok(Self { feature_ids, census_rows, sample_ids, values, depths, abundances, account })
     }
 
     pub fn feature_named(&self, id: &str) -> Option<Feature> {

@@ -43,6 +43,12 @@ pub(super) fn is_prevalent(present: usize, samples: usize, threshold: f64) -> bo
     present as f64 >= threshold * samples as f64 - 1e-9
 }
 
+/// Whether each row is common. If none is, all count as common.
+pub(crate) fn common_rows(values: &SparseRows<f64>, samples: usize) -> Vec<bool> {
+    let is_common: Vec<bool> = values.rows().map(|row| is_prevalent(row.len(), samples, COMMON_PREVALENCE)).collect();
+    if is_common.contains(&true) { is_common } else { vec![true; is_common.len()] }
+}
+
 /// z of sample i and feature l is `logs[l][i]`, less `centre[i]` where the feature `is_centred`.
 #[derive(Debug)]
 pub(crate) struct LogAbundances {
@@ -61,15 +67,10 @@ impl LogAbundances {
     /// A zero then means the same everywhere, whatever the depth and richness.
     fn balanced(values: &SparseRows<f64>, pseudo_counts: &[f64]) -> Self {
         let samples = pseudo_counts.len();
-        let mut is_common: Vec<bool> =
-            values.rows().map(|row| is_prevalent(row.len(), samples, COMMON_PREVALENCE)).collect();
-        if !is_common.contains(&true) {
-            is_common.fill(true);
-        }
-        let common_rows = values.rows().zip(&is_common).filter(|(_, is_common)| **is_common);
-        let anchors: SparseRows<f64> = common_rows
-            .map(|(row, _)| row.iter().map(|(sample, value)| (sample, value / pseudo_counts[sample])))
-            .collect();
+        let is_common = common_rows(values, samples);
+        let common = values.rows().zip(&is_common).filter(|(_, is_common)| **is_common);
+        let anchors: SparseRows<f64> =
+            common.map(|(row, _)| row.iter().map(|(sample, value)| (sample, value / pseudo_counts[sample]))).collect();
         let anchors = anchors.transposed(samples);
 
         let target =

@@ -3,6 +3,7 @@
 mod engine;
 mod inputs;
 mod layers;
+mod lists;
 mod manual;
 mod report;
 mod support;

@@ -146,3 +146,17 @@ test_that("the code in the docs runs", {
   }
   expect_true(all(file.exists(c("report.html", "seqtab.csv"))))
 })
+
+test_that("the clades are the command's, with their members as a list", {
+  study <- read_study()
+  path <- tempfile()
+  command_results(study$flags, "--outcome=group", paste0("--clades=", path))
+  printed <- utils::read.delim(path)
+  clades <- attr(do.call(run, study[1:3]), "clades")
+  expect_gt(nrow(clades), 1)
+  expect_identical(names(clades), names(printed))
+  expect_equal(clades[c("effect", "q_value", "lead")], printed[c("effect", "q_value", "lead")], tolerance = 0)
+  expect_identical(lengths(clades$members), clades$features)
+  expect_true(all(mapply(`%in%`, clades$lead, clades$members)))
+  expect_identical(dim(attr(do.call(run, c(study[1:3], alpha = 1e-300)), "clades")), c(0L, ncol(printed)))
+})

@@ -59,11 +59,11 @@ pub(crate) struct OptionFlags {
     #[arg(long, help_heading = "Test")]
     keep_all_reads: bool,
 
-    /// How p-values become q-values
+    /// How POST's p-values become q-values
     #[arg(long, help_heading = "Test", value_name = "METHOD", value_enum, default_value_t)]
     adjust: Adjustment,
 
-    /// A feature is a hit where its q-value is below this
+    /// The false discovery rate of the clades and of the features, and the q-value below which POST has a hit
     #[arg(long, help_heading = "Test", value_name = "X", default_value_t = Options::default().alpha)]
     alpha: f64,
 

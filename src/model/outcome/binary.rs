@@ -87,12 +87,11 @@ impl Outcome for Binary {
 
     fn wording(&self, name: &str) -> Wording {
         let ([control, case], cases, controls) = (&self.levels, self.cases.count(), self.controls());
+        let is_coded = case.parse::<f64>().is_ok();
         Wording {
-            contrast: if case.parse::<f64>().is_ok() {
-                format!("where {name} is {case}")
-            } else {
-                format!("in {case}")
-            },
+            contrast: if is_coded { format!("where {name} is {case}") } else { format!("in {case}") },
+            against: if is_coded { format!(" than where it is {control}") } else { format!(" than in {control}") },
+            per: String::new(),
             effect: format!("log₂ fold change, {case} against {control}"),
             description: format!("binary ({case}, n = {cases}, against {control}, n = {controls})"),
         }

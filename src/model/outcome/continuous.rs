@@ -69,6 +69,8 @@ impl Outcome for Continuous {
     fn wording(&self, name: &str) -> Wording {
         Wording {
             contrast: format!("as {name} rises"),
+            against: String::new(),
+            per: " for each unit".to_owned(),
             effect: format!("log₂ fold change per unit of {name}"),
             description: "treated as continuous".to_owned(),
         }

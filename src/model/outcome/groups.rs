@@ -66,6 +66,8 @@ impl Outcome for Groups {
     fn wording(&self, _: &str) -> Wording {
         Wording {
             contrast: "in its most distinct group".to_owned(),
+            against: " than in the other groups".to_owned(),
+            per: String::new(),
             effect: "log₂ fold change, most distinct group against the rest".to_owned(),
             description: format!(
                 "one of {} groups, each tested against the rest, with their p-values joined by the Cauchy combination",

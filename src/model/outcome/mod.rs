@@ -67,10 +67,22 @@ pub(crate) trait Outcome: Debug + Send + Sync {
 pub(crate) struct Wording {
     /// What follows "higher" or "lower".
     pub contrast: String,
+    /// What may follow that: `than in` the reference, with a space before it, or nothing.
+    pub against: String,
+    /// What follows a fold change: its unit, with a space before it, or nothing.
+    pub per: String,
     /// What an effect measures.
     pub effect: String,
     /// What follows "The outcome was".
     pub description: String,
+}
+
+impl Wording {
+    /// All that follows "higher" or "lower". With several groups, it is said of one `group`.
+    pub fn comparison(&self, group: Option<&str>) -> String {
+        let contrast = group.map_or_else(|| self.contrast.clone(), |group| format!("in {group}"));
+        contrast + &self.against
+    }
 }
 
 /// How latent normal values, one for each observation, become an outcome.

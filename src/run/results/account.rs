@@ -1,6 +1,9 @@
 //! The account of a run, as a few lines for its user.
 
-use std::fmt::{self, Display, Formatter};
+use std::{
+    cmp::Reverse,
+    fmt::{self, Display, Formatter},
+};
 
 use super::{NeighbourhoodSize, OutcomeSummary, Summary};
 use crate::{
@@ -18,43 +21,78 @@ impl Display for Summary {
         let Some(first) = self.outcomes.first() else { return Ok(()) };
         let mut topics = self.tested(first);
         topics.push(self.devices());
-        topic::write_all(out, &topics)?;
-
-        write!(out, "\nHits at q < {}:", Significant(self.options.alpha))?;
-        if self.outcomes.len() == 1 {
-            write!(out, " {}", first.hits)?;
-            if first.neighbourhoods.len() > 1 {
-                write!(out, " (testing each feature alone finds {})", first.single_hits)?;
-            }
-            if self.groups_hits(first) && first.clades > 0 {
-                let cut = if first.clades > first.top_clades.len() { ". The strongest:" } else { "" };
-                write!(out, "\nClades of hits that rest on the same evidence: {}{cut}", first.clades)?;
-                first.top_clades.iter().try_for_each(|clade| write!(out, "\n  {clade}"))?;
-            }
-            return Ok(());
+        match &self.outcomes[..] {
+            [only] => topics.extend(self.answers(only)),
+            _ => topics.push(self.answers_by_outcome()),
         }
-        let mut outcomes: Vec<&OutcomeSummary> = self.outcomes.iter().collect();
-        if outcomes.len() > OUTCOMES_NAMED && outcomes.iter().all(|outcome| outcome.hits == 0) {
-            return write!(out, " none in any of the {} outcomes", outcomes.len());
-        }
-        if outcomes.len() > OUTCOMES_NAMED {
-            outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.hits));
-            let with_hits = outcomes.partition_point(|outcome| outcome.hits > 0);
-            write!(out, " some in {with_hits} of {} outcomes, and the most in", outcomes.len())?;
-        }
-        let line = |outcome: &&OutcomeSummary| {
-            write!(out, "\n  {}: {} ({} samples)", outcome.outcome, outcome.hits, outcome.samples.kept)?;
-            let top = outcome.top_clades.first().filter(|_| self.groups_hits(outcome));
-            top.iter().try_for_each(|clade| write!(out, "\n    clade {clade}"))
-        };
-        outcomes.iter().take(OUTCOMES_NAMED).try_for_each(line)
+        topics.push(Topic::new("Reference", format!("\"higher\" means higher {}", self.reference())));
+        topics.push(self.hits());
+        topic::write_all(out, &topics)
     }
 }
 
 impl Summary {
-    /// Whether features borrow, and statistics split into their shares. Otherwise each hit is a clade by itself.
-    pub(crate) fn groups_hits(&self, outcome: &OutcomeSummary) -> bool {
-        outcome.neighbourhoods.len() > 1 && self.options.metric == Metric::Aitchison
+    fn rate(&self) -> String {
+        format!("at a false discovery rate of {}%", Significant(100.0 * self.options.alpha))
+    }
+
+    fn answers(&self, outcome: &OutcomeSummary) -> [Topic; 2] {
+        let lead = |count: usize, shown: usize| match count {
+            0 => format!("none {}", self.rate()),
+            _ if count > shown => format!("{count} {}. The strongest:", self.rate()),
+            _ => format!("{count} {}", self.rate()),
+        };
+        let OutcomeSummary { top_clades, top_features, wording, .. } = outcome;
+        [
+            Topic::new("Clades that differ", lead(outcome.clades, top_clades.len()))
+                .with(top_clades.iter().map(|clade| format!("{}. {}", clade.number, clade.sentence(wording)))),
+            Topic::new("Features that differ", lead(outcome.named_features, top_features.len()))
+                .with(top_features.iter().map(|feature| feature.sentence(wording))),
+        ]
+    }
+
+    fn answers_by_outcome(&self) -> Topic {
+        let (mut outcomes, mut lead) = (Vec::from_iter(&self.outcomes), format!("{} for each outcome", self.rate()));
+        if outcomes.len() > OUTCOMES_NAMED {
+            outcomes.retain(|outcome| outcome.clades + outcome.named_features > 0);
+            outcomes.sort_by_key(|outcome| Reverse(outcome.discoveries()));
+            let most = if outcomes.is_empty() { "" } else { ", and the most in" };
+            lead = format!("{lead}, some in {} of the {}{most}", outcomes.len(), self.outcomes.len());
+        }
+        let mut topic = Topic::new("Clades and features that differ", lead);
+        for outcome in outcomes.into_iter().take(OUTCOMES_NAMED) {
+            let OutcomeSummary { outcome: name, clades, named_features, samples, .. } = outcome;
+            topic
+                .details
+                .push(format!("{name} ({} samples): clades {clades}, features {named_features}", samples.kept));
+            topic
+                .details
+                .extend(outcome.top_clades.first().map(|clade| format!("  {}", clade.sentence(&outcome.wording))));
+        }
+        topic
+    }
+
+    /// What "higher" is relative to.
+    fn reference(&self) -> String {
+        let relative = "relative to the typical feature, since sequencing measures only shares";
+        match &self.outcomes[..] {
+            [only] => format!("{}, {relative}", only.wording.comparison(None)),
+            _ => format!("in the cases or as the outcome rises, {relative}"),
+        }
+    }
+
+    fn hits(&self) -> Topic {
+        let (level, hits) =
+            (Significant(self.options.alpha), self.outcomes.iter().map(|outcome| outcome.hits).sum::<usize>());
+        let over = if self.outcomes.len() > 1 { " over all the outcomes" } else { "" };
+        let meaning = match self.outcomes[0].neighbourhoods.len() {
+            1 => "from each feature's log abundance alone, zeros included",
+            _ => "each a feature whose neighbourhood is associated, though the feature itself need not be",
+        };
+        Topic::new(
+            "POST hits",
+            if hits == 0 { format!("none at q < {level}") } else { format!("{hits} at q < {level}{over}, {meaning}") },
+        )
     }
 
     /// What was tested and what was dropped.

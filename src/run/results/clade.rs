@@ -1,103 +1,61 @@
-//! Hits that rest on the same evidence, and how to describe them.
+//! A clade that differs with the outcome.
 
-use std::fmt::{self, Display, Formatter};
+use serde::Serialize;
 
-use serde::{Serialize, Serializer};
+use crate::{evidence::Difference, inference::Direction, numeric::PValue};
 
-use super::OutcomeResults;
-use crate::{
-    data::Feature,
-    error::{Result, quoted},
-    inference::taxa,
-    numeric::PValue,
-};
-
-/// Hits that rest on the same evidence. They are near each other, but need not be all the tips under one node.
-///
-/// It prints as a line for the reader of a log.
+/// One feature, or all the features under a node of the tree, whose pooled reads differ with the outcome. An outcome's
+/// clades do not overlap.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Clade {
-    /// As in [`Test::clade`](crate::Test::clade): from 1, in the order of the clades' smallest p-values.
+    /// As in [`Test::clade`](crate::Test::clade): from 1, in the order of the p-values.
     pub number: usize,
-    /// The largest contributor to the strongest hit. Rarely, it is no hit itself.
+    /// The lowest taxon that has most of its reads.
+    pub taxon: Option<String>,
+    /// How many features it has, those that fail the filters included.
+    pub features: usize,
+    /// Which way it differs.
+    pub direction: Direction,
+    /// In a test of several groups, the level that differs most from the others, which the effect describes.
+    pub group: Option<String>,
+    /// Its test, with the effect and its interval.
+    #[serde(flatten)]
+    pub difference: Difference,
+    /// The false discovery rate of the list of clades at which it is a discovery.
+    #[serde(rename = "log10_q", serialize_with = "PValue::serialize_log10")]
+    pub q_value: PValue,
+    /// The p-value for its abundance alone, unless that cannot be tested.
+    #[serde(skip)]
+    pub abundance_p_value: Option<PValue>,
+    /// The same for its presence.
+    #[serde(skip)]
+    pub presence_p_value: Option<PValue>,
+    /// The share of the samples that have any of it.
+    pub prevalence: f64,
+    /// The member with the strongest evidence of its own, in the clade's direction.
     pub lead_id: String,
     /// The lowest name in the lead's lineage.
     pub lead_taxon: Option<String>,
-    /// The lead's own [effect](crate::Effect::estimate).
-    pub lead_effect: f64,
-    /// The lowest taxon that holds at least 90% of the hits that have a lineage.
+    /// The ids of all its features, the most abundant first.
+    #[serde(skip)]
+    pub members: Vec<String>,
+}
+
+/// A feature that differs with the outcome by its own test.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct NamedFeature {
+    /// As in the table.
+    pub feature_id: String,
+    /// The lowest name in its lineage.
     pub taxon: Option<String>,
-    /// The smallest p-value.
-    #[serde(rename = "log10_p", serialize_with = "as_log10")]
-    pub p_value: PValue,
-    /// All its hits.
-    pub hits: Directions,
-    /// Those that are [hits by themselves](crate::Test::is_hit_by_itself).
-    pub hits_by_themselves: Directions,
-}
-
-/// Features counted by the sign of their own effect.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Directions {
-    /// More abundant in the cases, or where the outcome is larger.
-    pub higher: usize,
-    /// The others.
-    pub lower: usize,
-}
-
-impl Directions {
-    /// Both together.
-    pub fn total(self) -> usize {
-        self.higher + self.lower
-    }
-}
-
-fn as_log10<S: Serializer>(p_value: &PValue, serializer: S) -> Result<S::Ok, S::Error> {
-    p_value.log10().serialize(serializer)
-}
-
-impl OutcomeResults {
-    /// The hits in clades, the strongest first. Each clade is described only when the iterator reaches it.
-    pub fn clades(&self) -> impl ExactSizeIterator<Item = Clade> {
-        let grouping = &self.discoveries.grouping;
-        let mut hits = vec![Vec::new(); grouping.leads.len()];
-        self.hit_features().into_iter().for_each(|hit| hits[grouping.of_hit[&hit] as usize].push(hit));
-        hits.into_iter().enumerate().map(|(index, hits)| self.clade(index, &hits))
-    }
-
-    fn clade(&self, index: usize, hits: &[Feature]) -> Clade {
-        let (lead, lineages) = (self.discoveries.grouping.leads[index], &self.shared.lineages);
-        let evidence = &self.evidence.features;
-        let count = |is_counted: &dyn Fn(Feature) -> bool| {
-            let counted = hits.iter().filter(|&&hit| is_counted(hit));
-            let higher = counted.clone().filter(|&&hit| evidence[hit].effect.estimate > 0.0).count();
-            Directions { higher, lower: counted.count() - higher }
-        };
-        Clade {
-            number: index + 1,
-            lead_id: self.shared.analysis.study.feature_ids[lead].clone(),
-            lead_taxon: lineages[lead].as_deref().and_then(|lineage| taxa::name(&taxa::ranks(lineage))),
-            lead_effect: evidence[lead].effect.estimate,
-            taxon: taxa::lowest_common(hits.iter().filter_map(|&hit| lineages[hit].as_deref())),
-            p_value: evidence[hits[0]].combined.p_value(),
-            hits: count(&|_| true),
-            hits_by_themselves: count(&|hit| self.is_hit_by_itself(hit)),
-        }
-    }
-}
-
-impl Display for Clade {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let (Self { number, p_value, .. }, hits) = (self, self.hits.total());
-        write!(out, "{number}. p = {p_value:.2}, {hits} {}", if hits == 1 { "hit" } else { "hits" })?;
-        self.taxon.iter().try_for_each(|taxon| write!(out, " in {taxon}"))?;
-        if hits > 1 {
-            write!(out, " ({} higher, {} lower)", self.hits.higher, self.hits.lower)?;
-        }
-        write!(out, "; lead {}", quoted(&self.lead_id))?;
-        let other_taxon = self.lead_taxon.iter().find(|_| self.lead_taxon != self.taxon);
-        other_taxon.iter().try_for_each(|taxon| write!(out, " ({taxon})"))?;
-        out.write_str(if self.lead_effect > 0.0 { ", higher" } else { ", lower" })
-    }
+    /// As in [`Clade::group`].
+    pub group: Option<String>,
+    /// Its test, with the effect and its interval.
+    #[serde(flatten)]
+    pub difference: Difference,
+    /// The false discovery rate of the list of features at which it is a discovery.
+    #[serde(rename = "log10_q", serialize_with = "PValue::serialize_log10")]
+    pub q_value: PValue,
 }

@@ -1,82 +1,12 @@
-//! The columns of the results, defined once for the text table, Python and R.
+//! The columns of the two tables.
 
-use std::{borrow::Cow, fmt::Write};
+use std::fmt::Write;
 
-use serde::Serialize;
-
-use super::{Layout, Row, Test};
-use crate::{
-    io::as_text,
-    neighbours::{Neighbours, Place},
-    numeric::{PValue, Significant},
+use super::{
+    Clade, Layout, Row, Test,
+    cells::{Cells, Column, ColumnType, LOG_DIGITS},
 };
-
-/// A column of a table whose rows are `R`.
-pub(crate) struct Column<R> {
-    pub name: String,
-    pub cells: Cells<R>,
-}
-
-/// How a column's value is got from a row. `None` means that there is none, as for a feature without a test.
-pub(crate) enum Cells<R> {
-    /// Text that every row has, though it may be empty.
-    Label(fn(&R) -> &str),
-    Text(fn(&R) -> Option<Cow<'_, str>>),
-    Probability(fn(&R) -> Option<PValue>),
-    /// With the significant digits that it has in text.
-    Number(usize, NumberOf<R>),
-    Whole(fn(&R) -> Option<usize>),
-    Flag(fn(&R) -> Option<bool>),
-    /// log₁₀ p at one place of the grid.
-    AtPlace(Place, fn(&R, Place) -> Option<f64>),
-}
-
-type NumberOf<R> = fn(&R) -> Option<f64>;
-
-/// The digits of a logarithm of a p-value.
-const LOG_DIGITS: usize = 9;
-
-/// What a program that reads the table should make of a column.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum ColumnType {
-    Label,
-    Text,
-    Probability,
-    Number,
-    Whole,
-    Flag,
-}
-
-impl<R> Cells<R> {
-    pub fn column_type(&self) -> ColumnType {
-        match self {
-            Self::Label(_) => ColumnType::Label,
-            Self::Text(_) => ColumnType::Text,
-            Self::Probability(_) => ColumnType::Probability,
-            Self::Number(..) | Self::AtPlace(..) => ColumnType::Number,
-            Self::Whole(_) => ColumnType::Whole,
-            Self::Flag(_) => ColumnType::Flag,
-        }
-    }
-
-    /// Adds the `row`'s cell to `out`, with `NA` for a missing value.
-    pub fn write(&self, row: &R, out: &mut String) -> std::fmt::Result {
-        let mut number = |value: Option<f64>, digits: usize| {
-            value.filter(|value| !value.is_nan()).map(|value| write!(out, "{:.digits$}", Significant(value)))
-        };
-        let written = match self {
-            Self::Number(digits, get) => number(get(row), *digits),
-            Self::AtPlace(place, get) => number(get(row, *place), LOG_DIGITS),
-            Self::Label(get) => Some(out.write_str(&as_text(get(row)))),
-            Self::Text(get) => get(row).map(|text| out.write_str(&as_text(&text))),
-            Self::Probability(get) => get(row).map(|p_value| write!(out, "{p_value:.7}")),
-            Self::Whole(get) => get(row).map(|number| write!(out, "{number}")),
-            Self::Flag(get) => get(row).map(|flag| write!(out, "{flag}")),
-        };
-        written.unwrap_or_else(|| out.write_str("NA"))
-    }
-}
+use crate::{inference::Direction, neighbours::Neighbours, numeric::Significant};
 
 impl Layout {
     /// The columns of the table of features.
@@ -99,7 +29,7 @@ impl Layout {
         add("effect_se", Number(8, |row| Some(test(row)?.effect.standard_error)));
         add("own_share", Number(6, |row| Some(test(row)?.own_share)));
         add("drivers", Text(|row| Some(drivers(test(row)?).into())));
-        add("clade", Whole(|row| test(row)?.clade));
+        add("clade", Whole(|row| row.clade));
         add("prevalence", Number(6, |row| Some(row.prevalence)));
         add("mean_abundance", Number(6, |row| Some(row.mean_abundance)));
         add("taxonomy", Label(|row| row.taxonomy.unwrap_or_default()));
@@ -127,12 +57,56 @@ impl Layout {
                 AtPlace(place, |row, place| Some(test(row)?.p_by_c[place.index()].log10())),
             );
         }
+        add("feature_p_value", Probability(|row| Some(row.own?.difference.p_value)));
+        add("feature_q_value", Probability(|row| Some(row.own?.q_value)));
+        add("feature_direction", Text(|row| Some(Direction::of(row.own?.difference.effect).name().into())));
+        add("feature_differs_in", Text(|row| Some(row.own?.difference.differs_in.name().into())));
+        add("feature_effect", Number(6, |row| Some(row.own?.difference.effect)));
+        add("feature_effect_low", Number(6, |row| Some(row.own?.difference.effect_low)));
+        add("feature_effect_high", Number(6, |row| Some(row.own?.difference.effect_high)));
+        if self.has_groups {
+            add("feature_group", Text(|row| Some(row.own?.group.unwrap_or_default().into())));
+        }
         columns
     }
 
-    /// Every column that the run can have, with its type.
+    /// The columns of the table of clades, whose rows are an outcome's name and a clade.
+    pub fn clade_columns<'a>(&self) -> Vec<Column<(&'a str, &'a Clade)>> {
+        use Cells::{Label, Number, Probability, Whole};
+
+        let mut columns = Vec::new();
+        let mut add =
+            |name: &str, cells: Cells<(&'a str, &'a Clade)>| columns.push(Column { name: name.to_owned(), cells });
+        if self.has_several_outcomes {
+            add("outcome", Label(|(outcome, _)| outcome));
+        }
+        add("clade", Whole(|(_, clade)| Some(clade.number)));
+        add("taxon", Label(|(_, clade)| clade.taxon.as_deref().unwrap_or_default()));
+        add("features", Whole(|(_, clade)| Some(clade.features)));
+        add("direction", Label(|(_, clade)| clade.direction.name()));
+        if self.has_groups {
+            add("group", Label(|(_, clade)| clade.group.as_deref().unwrap_or_default()));
+        }
+        add("effect", Number(6, |(_, clade)| Some(clade.difference.effect)));
+        add("effect_low", Number(6, |(_, clade)| Some(clade.difference.effect_low)));
+        add("effect_high", Number(6, |(_, clade)| Some(clade.difference.effect_high)));
+        add("p_value", Probability(|(_, clade)| Some(clade.difference.p_value)));
+        add("q_value", Probability(|(_, clade)| Some(clade.q_value)));
+        add("differs_in", Label(|(_, clade)| clade.difference.differs_in.name()));
+        add("abundance_p_value", Probability(|(_, clade)| clade.abundance_p_value));
+        add("presence_p_value", Probability(|(_, clade)| clade.presence_p_value));
+        add("prevalence", Number(6, |(_, clade)| Some(clade.prevalence)));
+        add("lead", Label(|(_, clade)| &clade.lead_id));
+        add("members", Cells::List(|(_, clade)| &clade.members));
+        columns
+    }
+
+    /// Every column that either table can have, with its type.
     pub fn column_types(&self) -> Vec<(String, ColumnType)> {
-        self.columns(true).into_iter().map(|column| (column.name, column.cells.column_type())).collect()
+        let features = self.columns(true).into_iter().map(|column| (column.name, column.cells.column_type()));
+        features
+            .chain(self.clade_columns().into_iter().map(|column| (column.name, column.cells.column_type())))
+            .collect()
     }
 }
 

@@ -1,23 +1,27 @@
 //! What a run found.
 
 mod account;
+mod answers;
+mod cells;
 mod clade;
 mod columns;
 mod layout;
 mod outcome;
 mod row;
+mod sentence;
 mod summary;
 mod table;
 
 use std::io;
 
-pub use clade::{Clade, Directions};
+pub(crate) use answers::Answers;
 #[cfg(feature = "python")]
-pub(crate) use columns::{Cells, Column};
+pub(crate) use cells::{Cells, Column};
+pub use clade::{Clade, NamedFeature};
 pub(crate) use layout::Layout;
 pub use outcome::OutcomeResults;
 pub(crate) use outcome::Shared;
-pub use row::{Driver, Row, Test};
+pub use row::{Driver, OwnTest, Row, Test};
 pub use summary::{NeighbourhoodSize, OutcomeSummary, Summary};
 pub use table::{TableFormat, TableWriter};
 
@@ -58,5 +62,11 @@ impl Results {
     pub fn write_table(&self, out: impl io::Write, format: TableFormat) -> io::Result<()> {
         let mut writer = TableWriter::new(out, format);
         self.outcomes.iter().try_for_each(|outcome| writer.write(outcome))
+    }
+
+    /// Writes a header and a row for each clade that differs.
+    pub fn write_clades(&self, out: impl io::Write, format: TableFormat) -> io::Result<()> {
+        let mut writer = TableWriter::new(out, format);
+        self.outcomes.iter().try_for_each(|outcome| writer.write_clades(outcome))
     }
 }

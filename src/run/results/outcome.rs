@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Layout;
+use super::{Answers, Clade, Layout, NamedFeature};
 use crate::{
-    data::{ByFeature, Feature, Taxonomy},
-    evidence::Evidence,
+    data::{ByFeature, Feature, Taxonomy, lineage},
+    evidence::{Difference, Evidence},
     inference::Discoveries,
+    numeric::PValue,
     run::setup::{Analysis, Comparison},
     study::Study,
 };
@@ -36,6 +37,7 @@ pub struct OutcomeResults {
     pub(crate) shared: Arc<Shared>,
     pub(crate) evidence: Evidence,
     pub(crate) discoveries: Discoveries,
+    pub(crate) answers: Answers,
 }
 
 impl OutcomeResults {
@@ -54,13 +56,29 @@ impl OutcomeResults {
         &self.shared.analysis.study
     }
 
-    /// The hits, the smallest p-value first.
-    pub(crate) fn hit_features(&self) -> Vec<Feature> {
-        self.discoveries.order.iter().copied().filter(|&feature| self.discoveries.post.is_hit(feature)).collect()
+    /// The clades that differ, at a false discovery rate of [`Options::alpha`](crate::Options::alpha). The smallest
+    /// p-value comes first.
+    pub fn clades(&self) -> impl ExactSizeIterator<Item = Clade> {
+        self.answers.clades.iter().cloned()
     }
 
-    pub(crate) fn is_hit_by_itself(&self, feature: Feature) -> bool {
-        self.discoveries.post.is_hit(feature)
-            && (self.evidence.features[feature].own_share >= 0.5 || self.discoveries.single.is_hit(feature))
+    /// The features that differ by their own tests, at the same rate and in the same order.
+    pub fn named_features(&self) -> impl ExactSizeIterator<Item = NamedFeature> {
+        let Answers { differences, features, .. } = &self.answers;
+        let found = features.hits().iter().filter_map(|&hit| Some((hit, differences[hit]?, features.q_value(hit)?)));
+        let mut found: Vec<(Feature, (Difference, u16), PValue)> = found.collect();
+        found.sort_by(|(_, (left, _), _), (_, (right, _), _)| left.p_value.total_cmp(&right.p_value));
+        found.into_iter().map(|(feature, (difference, part), q_value)| NamedFeature {
+            feature_id: self.study().feature_ids[feature].clone(),
+            taxon: self.shared.lineages[feature].as_deref().and_then(lineage::lowest_name),
+            group: self.group(part).map(str::to_owned),
+            difference,
+            q_value,
+        })
+    }
+
+    /// The level that one of the outcome's null models is for, where it has several.
+    pub(super) fn group(&self, part: u16) -> Option<&str> {
+        self.comparison.outcome.parts().get(usize::from(part)).map(String::as_str)
     }
 }

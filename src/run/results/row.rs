@@ -3,7 +3,7 @@
 use super::OutcomeResults;
 use crate::{
     data::Feature,
-    evidence::{Contribution, Permutation, Status},
+    evidence::{Contribution, Difference, Permutation, Status},
     model::Effect,
     neighbours::{Neighbours, Place},
     numeric::PValue,
@@ -17,8 +17,12 @@ pub struct Row<'a> {
     pub outcome: &'a str,
     /// As in the table.
     pub feature_id: &'a str,
-    /// The test, unless the status says why there is none.
+    /// POST's test, unless the status says why there is none.
     pub test: Option<Test<'a>>,
+    /// Whether this very feature differs, unless neither its abundance nor its presence can be tested.
+    pub own: Option<OwnTest<'a>>,
+    /// The [number](crate::Clade::number) of the clade that holds it, if one was found to differ.
+    pub clade: Option<usize>,
     /// The share of the kept samples that have the feature.
     pub prevalence: f64,
     /// Its mean share of a sample's total.
@@ -53,17 +57,26 @@ pub struct Test<'a> {
     pub own_share: f64,
     /// The three largest contributors to that statistic, the largest first.
     pub drivers: Vec<Driver<'a>>,
-    /// For a hit, the [number](crate::Clade::number) of its clade.
+    /// The same as [`Row::clade`].
     pub clade: Option<usize>,
-    /// Whether it is a hit that is significant alone too, or gives at least half of its statistic. Any other hit is one
-    /// through its neighbours, and says little about the feature.
-    pub is_hit_by_itself: bool,
     /// In a test of several groups, the level that differs most from the others. The fields from `best_c` on describe it.
     pub group: Option<&'a str>,
     /// The permutation test, if one was run.
     pub permutation: Option<Permutation>,
     /// Its p-value, adjusted for the number of features.
     pub permutation_q_value: Option<PValue>,
+}
+
+/// The evidence that a feature itself differs with the outcome.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct OwnTest<'a> {
+    /// Its p-value, with the effect and its interval.
+    pub difference: Difference,
+    /// The false discovery rate of the list of features at which it is a discovery.
+    pub q_value: PValue,
+    /// In a test of several groups, the level that differs most from the others, which the effect describes.
+    pub group: Option<&'a str>,
 }
 
 /// A feature that contributes to a statistic.
@@ -84,7 +97,8 @@ impl OutcomeResults {
 
     /// The rows with a q-value below [`Options::alpha`](crate::Options::alpha).
     pub fn hits(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        self.hit_features().into_iter().map(|feature| self.row_of(feature))
+        let hits = self.discoveries.order.iter().copied().filter(|&feature| self.discoveries.post.is_hit(feature));
+        hits.collect::<Vec<_>>().into_iter().map(|feature| self.row_of(feature))
     }
 
     /// One feature's row.
@@ -97,11 +111,22 @@ impl OutcomeResults {
             outcome: self.name(),
             feature_id: &self.study().feature_ids[feature],
             test: self.test_of(feature),
+            own: self.own_test_of(feature),
+            clade: self.clade_of(feature),
             prevalence: self.study().prevalence(feature),
             mean_abundance: self.shared.mean_abundances[feature],
             taxonomy: self.shared.lineages[feature].as_deref(),
             status: self.evidence.features[feature].status,
         }
+    }
+
+    fn clade_of(&self, feature: Feature) -> Option<usize> {
+        self.answers.clade_of[feature].map(|number| number as usize)
+    }
+
+    fn own_test_of(&self, feature: Feature) -> Option<OwnTest<'_>> {
+        let (difference, part) = self.answers.differences[feature]?;
+        Some(OwnTest { difference, q_value: self.answers.features.q_value(feature)?, group: self.group(part) })
     }
 
     fn test_of(&self, feature: Feature) -> Option<Test<'_>> {
@@ -124,9 +149,8 @@ impl OutcomeResults {
             effect: found.effect,
             own_share: found.own_share.into(),
             drivers: found.drivers.iter().filter(|driver| driver.share > 0.0).map(driver).collect(),
-            clade: discoveries.grouping.of_hit.get(&feature).map(|&clade| clade as usize + 1),
-            is_hit_by_itself: self.is_hit_by_itself(feature),
-            group: self.comparison.outcome.parts().get(usize::from(found.part)).map(String::as_str),
+            clade: self.clade_of(feature),
+            group: self.group(found.part),
         })
     }
 }

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
-use super::{Clade, OutcomeResults, columns::ColumnType};
+use super::{Clade, NamedFeature, OutcomeResults, cells::ColumnType};
 use crate::{
     cohort::Model,
     engine::DeviceAccount,
     error::Result,
+    model::Wording,
     monitor::Seconds,
     neighbours::{Neighbours, Place},
     run::{Options, SampleAccount},
     study::{FeatureAccount, Values},
 };
 
-/// The account describes so many clades of an outcome.
-const TOP_CLADES: usize = 5;
+/// The account describes so many clades of an outcome, and so many features.
+const DESCRIBED: usize = 5;
 
 /// The account of a run. It serialises to the JSON of docs/outputs.md, and prints as the lines that end a run.
 #[derive(Clone, Debug)]
@@ -53,16 +54,22 @@ pub struct OutcomeSummary {
     pub distance_sd: Option<f64>,
     /// One for each c.
     pub neighbourhoods: Vec<NeighbourhoodSize>,
-    /// Features with a q-value below alpha.
+    /// POST's hits: features with a q-value below alpha.
     pub hits: usize,
     /// The same for the single-feature test.
     pub single_hits: usize,
     /// Features that no permutation matched, so that their permutation p-value is the smallest possible.
     pub at_floor: usize,
-    /// How many clades the hits fall in.
+    /// How many clades differ.
     pub clades: usize,
     /// The strongest five of those.
     pub top_clades: Vec<Clade>,
+    /// How many features differ by their own tests.
+    pub named_features: usize,
+    /// The strongest five of those.
+    pub top_features: Vec<NamedFeature>,
+    #[serde(skip)]
+    pub(crate) wording: Wording,
 }
 
 /// How much is borrowed at one value of c.
@@ -78,8 +85,13 @@ pub struct NeighbourhoodSize {
 }
 
 impl OutcomeSummary {
+    /// For ranking outcomes: the entries of the two lists, then POST's hits.
+    pub(crate) fn discoveries(&self) -> (usize, usize) {
+        (self.clades + self.named_features, self.hits)
+    }
+
     pub(crate) fn new(results: &OutcomeResults) -> Self {
-        let OutcomeResults { comparison, shared, evidence, discoveries } = results;
+        let OutcomeResults { comparison, shared, evidence, discoveries, answers } = results;
         let size = |(place, &c): (Place, &f64)| NeighbourhoodSize {
             kind: shared.layout.grid.kind_at(place),
             c,
@@ -96,8 +108,11 @@ impl OutcomeSummary {
             hits: discoveries.post.hits().len(),
             at_floor: permutations.filter(|test| test.is_at_floor).count(),
             single_hits: discoveries.single.hits().len(),
-            clades: discoveries.grouping.leads.len(),
-            top_clades: results.clades().take(TOP_CLADES).collect(),
+            clades: answers.clades.len(),
+            top_clades: results.clades().take(DESCRIBED).collect(),
+            named_features: answers.features.hits().len(),
+            top_features: results.named_features().take(DESCRIBED).collect(),
+            wording: comparison.outcome.wording(&comparison.account.outcome),
         }
     }
 }

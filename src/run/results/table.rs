@@ -4,7 +4,7 @@ use std::io;
 
 use rayon::prelude::*;
 
-use super::{OutcomeResults, columns::Column};
+use super::{OutcomeResults, cells::Column};
 use crate::{data::Feature, io::delimited};
 
 /// Rows that one thread formats at a time, and how many such pieces are held before they are written.
@@ -38,9 +38,7 @@ impl<W: io::Write> TableWriter<W> {
     pub fn write(&mut self, outcome: &OutcomeResults) -> io::Result<()> {
         let (columns, csv) = (outcome.shared.layout.columns(self.format.per_c), self.format.csv);
         if !std::mem::replace(&mut self.has_header, true) {
-            let mut header = delimited(&mut self.out, csv);
-            header.write_record(columns.iter().map(|column| &column.name))?;
-            header.flush()?;
+            write_header(&mut self.out, &columns, csv)?;
         }
         for features in outcome.discoveries.order.chunks(PIECES_AT_ONCE * ROWS_IN_A_PIECE) {
             let piece =
@@ -51,10 +49,30 @@ impl<W: io::Write> TableWriter<W> {
         self.out.flush()
     }
 
+    /// Writes an outcome's clades in place of its features. One writer serves only one of the two tables.
+    pub fn write_clades(&mut self, outcome: &OutcomeResults) -> io::Result<()> {
+        let (columns, csv) = (outcome.shared.layout.clade_columns(), self.format.csv);
+        if !std::mem::replace(&mut self.has_header, true) {
+            write_header(&mut self.out, &columns, csv)?;
+        }
+        self.out.write_all(&lines(
+            &columns,
+            outcome.answers.clades.iter().map(|clade| (outcome.name(), clade)),
+            csv,
+        )?)?;
+        self.out.flush()
+    }
+
     /// What was written to.
     pub fn into_inner(self) -> W {
         self.out
     }
+}
+
+fn write_header<R>(out: impl io::Write, columns: &[Column<R>], csv: bool) -> io::Result<()> {
+    let mut writer = delimited(out, csv);
+    writer.write_record(columns.iter().map(|column| &column.name))?;
+    writer.flush()
 }
 
 fn lines<R>(columns: &[Column<R>], rows: impl Iterator<Item = R>, csv: bool) -> io::Result<Vec<u8>> {

@@ -43,7 +43,7 @@ fn results_are_sorted_and_the_summary_accounts_for_them() {
     let mut reader = csv::Reader::from_path(table).unwrap();
     let header = reader.headers().unwrap().iter().collect::<Vec<_>>().join(" ");
     assert!(header.starts_with("feature_id p_value q_value log10_p best_c single_p_value single_q_value effect effect_se own_share drivers clade prevalence mean_abundance taxonomy status"));
-    assert!(header.ends_with("log10_p_c0 log10_p_c0.02"));
+    assert!(header.ends_with("status log10_p_c0 log10_p_c0.02 feature_p_value feature_q_value feature_direction feature_differs_in feature_effect feature_effect_low feature_effect_high"));
     let log10_p: Vec<f64> = reader.records().map(|row| row.unwrap()[3].parse().unwrap()).collect();
     assert!(log10_p.is_sorted());
 

@@ -23,7 +23,13 @@ fn assert_invariant(change: impl Fn(&mut RandomStudy)) {
         let expected = study.run(&exact);
         change(&mut study);
         assert_same(&study.run(&exact), &expected, 1e-6, &format!("exact, seed {seed}"));
-        assert_same(&study.run(&fast), &expected, 1e-3, &format!("seed {seed}"));
+        let found = study.run(&fast);
+        assert_same(&found, &expected, 1e-3, &format!("seed {seed}"));
+        for row in found.rows() {
+            let [found, expected] = [&row, &expected.outcomes()[0].row(row.feature_id).unwrap()]
+                .map(|row| row.own.map_or(0.0, |own| own.difference.p_value.ln()));
+            assert!((found - expected).abs() < 1e-3, "seed {seed}, {}'s own test", row.feature_id);
+        }
     }
 }
 

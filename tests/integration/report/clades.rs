@@ -1,50 +1,51 @@
-//! Which hits are grouped, and what is said of them.
+//! What the command and the figures say of the clades and of POST's hits.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use phylopost::{Directions, Model, Report};
+use phylopost::Report;
 
-use super::{Folder, paper_results, unfiltered_results};
+use super::{Folder, paper_results};
 
 #[test]
-fn the_papers_hits_are_one_clade_that_rests_on_otu3() {
+fn the_papers_otu2_rests_on_otu3() {
     let Some(results) = paper_results() else { return };
-    let clades: Vec<_> = results.outcomes()[0].clades().collect();
-    assert_eq!((clades.len(), clades[0].lead_id.as_str()), (1, "OTU3"));
-    assert_eq!(clades[0].hits, Directions { higher: 2, lower: 5 });
-    assert_eq!(clades[0].hits_by_themselves, Directions { higher: 0, lower: 1 });
-
     let figures = Report::new(&results).figures();
     let figure = |id: &str| &figures.iter().find(|file| file.name.ends_with(&format!("_{id}.svg"))).unwrap().text;
-    assert!(figure("OTU3").contains(">OTU3: a hit by itself<"));
     // The paper gives OTU2's best c and OTU3's weight. OTU7's, at a distance of 0.08511, is 0.735.
-    for text in ["OTU2: a hit through its neighbours", "c = 0.03", ">0.73<", ">0.52<", ">66%<"] {
+    for text in ["OTU2: a POST hit only", "c = 0.03", ">0.73<", ">0.52<", ">66%<"] {
         assert!(figure("OTU2").contains(text), "{text}");
     }
 }
 
 #[test]
-fn thousands_of_hits_do_not_chain_into_a_few_clades() {
-    let model = Model::new("disease").case("MS").covariates("age + sex + site");
-    let Some(results) = unfiltered_results("imsms", "table.tsv.gz", model) else { return };
-    let sizes: Vec<usize> = results.outcomes()[0].clades().map(|clade| clade.hits.total()).collect();
-    let hits = results.hits().count();
-    assert!(hits > 3000 && sizes.iter().sum::<usize>() == hits);
-    assert!(sizes.len() < 100 && sizes.iter().all(|&size| size < hits / 5), "{sizes:?}");
+fn the_file_of_clades_agrees_with_the_features_and_the_run_ends_with_the_strongest() {
+    let folder = Folder::example(&[]);
+    let account = folder.report_with_tree("group");
+    let clades = folder.cells("clades.tsv");
+    let header = "clade taxon features direction effect effect_low effect_high p_value q_value differs_in \
+                  abundance_p_value presence_p_value prevalence lead members";
+    assert_eq!(clades[0].join(" "), header);
+    let mut clade_of = HashMap::new();
+    for (number, row) in clades.iter().enumerate().skip(1) {
+        let members: Vec<String> = serde_json::from_str(&row[14]).unwrap();
+        assert_eq!([&row[0], &row[2]], [&number.to_string(), &members.len().to_string()]);
+        assert!(row[8].parse::<f64>().unwrap() < 0.05);
+        clade_of.extend(members.into_iter().map(|member| (member, row[0].as_str())));
+    }
+    let rows = folder.cells("results.tsv");
+    let clade = rows[0].iter().position(|name| name == "clade").unwrap();
+    assert!(rows[1..].iter().all(|row| row[clade] == *clade_of.get(&row[0]).unwrap_or(&"NA")));
+
+    let [listed, hits] = [format!("Clades that differ: {} at", clades.len() - 1), "POST hits: ".to_owned()]
+        .map(|text| account.find(&text));
+    assert!(clades.len() > 2 && listed.is_some() && listed < hits, "{account}");
+    assert!(account.contains(&format!("1. {} (", clades[1][1])), "{account}");
 }
 
 #[test]
-fn hits_and_only_hits_have_a_clade_and_the_run_ends_with_the_strongest() {
+fn a_run_without_a_discovery_writes_only_the_header_of_the_clades() {
     let folder = Folder::example(&[]);
-    let account = folder.report_with_tree("group");
-    let rows = folder.cells("results.tsv");
-    let [q_value, clade] = ["q_value", "clade"].map(|name| rows[0].iter().position(|own| own == name).unwrap());
-    assert!(rows[1..].iter().all(|row| (row[q_value].parse::<f64>().unwrap() < 0.05) == (row[clade] != "NA")));
-
-    let mut seen = HashSet::new();
-    let numbers: Vec<usize> =
-        rows.iter().filter_map(|row| row[clade].parse().ok()).filter(|&own| seen.insert(own)).collect();
-    assert!(numbers.len() > 1 && numbers.iter().copied().eq(1..=numbers.len()));
-    assert!(account.contains(&format!("same evidence: {}", numbers.len())), "{account}");
-    assert!(account.contains("hits in Sorucispira"), "{account}");
+    let account = folder.report(&["--outcome", "age,score", "--alpha", "1e-30"]);
+    assert!(folder.cells("clades.tsv").len() == 1 && folder.read("clades.tsv").starts_with("outcome\tclade\t"));
+    assert!(account.contains("age (80 samples): clades 0, features 0"), "{account}");
 }

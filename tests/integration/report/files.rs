@@ -89,5 +89,6 @@ fn no_spreadsheet_finds_a_formula() {
         assert_eq!(cells.iter().find(is_formula), None, "{name}");
         assert!(cells.contains(&"'=1+1".to_owned()) && cells.contains(&AWKWARD[0].1.to_owned()), "{name}");
     }
+    assert!(folder.cells("clades.tsv").concat().iter().all(|cell| !cell.starts_with(['=', '@'])));
     assert!(folder.cells("figures/empress.tsv").iter().all(|row| row.len() == 6));
 }

@@ -74,9 +74,11 @@ impl Folder {
         command.args(arguments).current_dir(self.0.path()).output().unwrap()
     }
 
-    /// Writes results.tsv, report.html and figures/, and returns standard error.
+    /// Writes results.tsv, clades.tsv, report.html and figures/, and returns standard error.
     fn report(&self, arguments: &[&str]) -> String {
-        let output = self.try_test(&[&["--report", "report.html", "--figures", "figures"], arguments].concat());
+        let output = self.try_test(
+            &[&["--clades", "clades.tsv", "--report", "report.html", "--figures", "figures"], arguments].concat(),
+        );
         let account = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{account}");
         account

@@ -41,7 +41,7 @@ fn a_reader_sorts_searches_and_opens_a_hit() {
     assert_eq!(browser.texts(IDS), ids_where("taxonomy", &|lineage| lineage.contains("Soruci")));
 
     browser.click(IDS, "asv011");
-    assert!(browser.texts("dialog .verdict")[0].starts_with("A hit by itself"));
+    assert!(browser.texts("dialog .verdict")[0].starts_with("This feature differs"));
     assert!(browser.texts("dialog svg text").contains(&"Share of the statistic".to_owned()));
     assert_clean(&mut browser);
     browser.click("dialog button", "Close");
@@ -76,9 +76,9 @@ fn the_page_follows_the_metric_and_the_kind_of_neighbour() {
 
     folder.report(&[&study[..], &["--metric", "bray-curtis", "--permutations", "999", "--adjust", "none"]].concat());
     browser.open(&folder.path("report.html"));
-    assert!(browser.texts(".verdict")[0].starts_with("A hit"));
+    assert!(browser.texts(".verdict")[0].contains("POST has p"));
     let shown = browser.evaluate("document.body.innerText").to_string();
-    assert!(["NaN", "Own share", "Share of", "Clade"].iter().all(|word| !shown.contains(word)), "{shown}");
+    assert!(["NaN", "Own share", "Share of"].iter().all(|word| !shown.contains(word)), "{shown}");
     assert_clean(&mut browser);
 }
 
@@ -111,7 +111,7 @@ fn users_text_stays_text() {
 }
 
 #[test]
-fn the_papers_otu2_is_a_hit_through_its_neighbours_and_otu3_by_itself() {
+fn the_papers_otu2_is_a_hit_through_otu3_which_borrows_nothing() {
     let (Some(results), Some(mut browser)) = (paper_results(), Browser::start()) else { return };
     let page = tempfile::Builder::new().suffix(".html").tempfile().unwrap();
     std::fs::write(page.path(), phylopost::Report::new(&results).html()).unwrap();

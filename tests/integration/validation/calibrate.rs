@@ -101,7 +101,7 @@ fn the_command_prints_the_same_on_any_number_of_threads_and_writes_its_files() {
         String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
     });
     assert_eq!(printed[0], printed[1]);
-    assert!(printed[0].contains("any discovery at q < 0.05") && printed[0].contains("Suggested c_max"));
+    assert!(printed[0].contains("any POST hit at q < 0.05") && printed[0].contains("Suggested c_max"));
     let summary: serde_json::Value = serde_json::from_slice(&fs::read(summary).unwrap()).unwrap();
     assert_eq!(summary["power"]["points"].as_array().unwrap().len(), 55);
     let near_one_in_ten = summary["null_errors"]["quantiles"][50].as_array().unwrap();

@@ -1,0 +1,132 @@
+//! All of an outcome's channels, and each taxon's test from them.
+
+use std::{f64::consts::LN_2, sync::Arc};
+
+use super::{
+    Channel, Difference, Taxa, Taxon, Trait,
+    contrast::Contrast,
+    estimates::{Estimate, Estimator, NORMAL_QUANTILE},
+    geometry::Geometry,
+    scores::{self, Sources},
+};
+use crate::{
+    model::{Covariates, NullModel, Projector, Subjects},
+    numeric::{PValue, deviate_of, two_sided},
+};
+
+/// The intervals are at 1 less this.
+const INTERVAL_LEVEL: f64 = 0.05;
+/// A p-value near 1 would imply an endless interval.
+const LEAST_DEVIATE: f64 = 1.0;
+
+/// Tests outcomes on one study's taxa.
+pub(crate) struct TaxonTester<'a> {
+    taxa: &'a Taxa,
+    covariates: &'a Covariates,
+    /// What the null models that weigh all samples alike share, if there are any.
+    unweighted: Option<[Arc<Geometry>; 3]>,
+}
+
+/// One outcome's tests of all the taxa.
+pub(crate) struct TaxonEvidence<'a> {
+    pub taxa: &'a Taxa,
+    /// One for each of the outcome's null models and each trait.
+    pub channels: Vec<Channel>,
+    estimators: Vec<Estimator>,
+    subjects: Option<&'a Subjects>,
+}
+
+/// A taxon's own test.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Own {
+    /// The channel with the strongest evidence, and the deviate there.
+    pub channel: usize,
+    pub deviate: f64,
+    /// How many channels have a test of it.
+    tests: usize,
+}
+
+impl Own {
+    pub fn p_value(self) -> PValue {
+        two_sided(self.deviate).as_least_of(self.tests)
+    }
+}
+
+impl<'a> TaxonTester<'a> {
+    /// `models` are some of those that will be tested, from which it learns what they can share.
+    pub fn new<'m>(
+        taxa: &'a Taxa,
+        covariates: &'a Covariates,
+        mut models: impl Iterator<Item = &'m NullModel>,
+    ) -> Self {
+        let is_shared = models.any(|model| *model.space() == *covariates.unweighted);
+        Self {
+            taxa,
+            covariates,
+            unweighted: is_shared.then(|| geometries(taxa, &Projector::new(&covariates.unweighted))),
+        }
+    }
+
+    pub fn test(&self, models: &[NullModel]) -> TaxonEvidence<'a> {
+        let Self { taxa, covariates, .. } = *self;
+        let (mut channels, mut estimators) = (Vec::new(), Vec::new());
+        for (part, model) in models.iter().enumerate() {
+            let (projector, contrast) = (Projector::new(model.space()), Contrast::new(model, covariates));
+            let shared = self.unweighted.clone().filter(|_| *model.space() == *covariates.unweighted);
+            let geometries = shared.unwrap_or_else(|| geometries(taxa, &projector));
+            let sources = Sources { taxa, covariates, model, projector: &projector, contrast: &contrast };
+            let (abundance, majority) = scores::of_abundance(sources, &geometries[Trait::Abundance as usize].lengths);
+            let presence = scores::of_presence(sources, &geometries[Trait::Presence as usize].lengths);
+            let both = scores::of_both(taxa, &abundance, &presence);
+            for ((tested, geometry), scores) in Trait::ALL.into_iter().zip(geometries).zip([abundance, presence, both])
+            {
+                channels.push(Channel::new(sources, part, tested, geometry, scores, majority));
+            }
+            estimators.push(Estimator::new(contrast, majority));
+        }
+        TaxonEvidence { taxa, channels, estimators, subjects: covariates.subjects.as_ref() }
+    }
+}
+
+fn geometries(taxa: &Taxa, projector: &Projector<'_>) -> [Arc<Geometry>; 3] {
+    Geometry::of_each_trait(taxa, projector).map(Arc::new)
+}
+
+impl TaxonEvidence<'_> {
+    /// `None` for a taxon that fails the filters, or that varies in no way that can be tested.
+    pub fn own(&self, taxon: Taxon) -> Option<Own> {
+        let deviates =
+            self.channels.iter().enumerate().filter_map(|(index, channel)| Some((index, channel.deviates[taxon]?)));
+        let tests = deviates.clone().count();
+        let may_lead = |&(index, _): &(usize, f64)| {
+            let Channel { part, tested, .. } = self.channels[index];
+            let score = |of: Trait| self.of_part(part)[of as usize].scores[taxon].tested;
+            tested != Trait::Both || score(Trait::Abundance) * score(Trait::Presence) > 0.0
+        };
+        let (channel, deviate) =
+            deviates.filter(may_lead).reduce(|best, next| if next.1.abs() > best.1.abs() { next } else { best })?;
+        Some(Own { channel, deviate, tests })
+    }
+
+    /// The p-value of one trait alone, for the null model in which the taxon's evidence is strongest.
+    pub fn p_value_of(&self, taxon: Taxon, own: Own, tested: Trait) -> Option<PValue> {
+        self.of_part(self.channels[own.channel].part)[tested as usize].deviates[taxon].map(two_sided)
+    }
+
+    /// The interval is the estimate's usual one, unless that and the test disagree about zero. Then it is the one that
+    /// the p-value implies.
+    pub fn difference(&self, taxon: Taxon, own: Own) -> Difference {
+        let (Channel { part, tested, .. }, p_value) = (&self.channels[own.channel], own.p_value());
+        let Estimate { effect, margin } =
+            self.estimators[*part].estimate(self.taxa, taxon, *tested, self.of_part(*part), self.subjects);
+        let agrees = (margin < effect.abs()) == (p_value < PValue::new(INTERVAL_LEVEL));
+        let implied = || effect.abs() * NORMAL_QUANTILE / deviate_of(p_value).max(LEAST_DEVIATE);
+        let margin = if agrees { margin } else { implied() };
+        let [effect_low, effect, effect_high] = [effect - margin, effect, effect + margin].map(|value| value / LN_2);
+        Difference { p_value, differs_in: *tested, effect, effect_low, effect_high }
+    }
+
+    fn of_part(&self, part: usize) -> &[Channel] {
+        &self.channels[part * Trait::ALL.len()..][..Trait::ALL.len()]
+    }
+}

@@ -1,0 +1,102 @@
+//! One sparse row at a time as a null model sees it, for rows that are too many to keep.
+
+use nalgebra::DMatrix;
+
+use super::Space;
+use crate::numeric::dot;
+
+/// A row is wholly explained where this share of its weighted sum of squares is left.
+const NOTHING_LEFT: f64 = 1e-9;
+
+/// Maps a row s to f = P D s.
+pub(crate) struct Projector<'a> {
+    space: &'a Space,
+    basis: Packed,
+}
+
+/// f, as D s less Q times the `loadings`.
+pub(crate) struct Image {
+    pub entries: Vec<(usize, f64)>,
+    pub loadings: Vec<f64>,
+    /// |f|², or 0 where nothing is left.
+    pub square_norm: f64,
+}
+
+impl Image {
+    fn new(entries: Vec<(usize, f64)>, loadings: Vec<f64>) -> Self {
+        let whole = square_norm(&entries);
+        let left = whole - dot(&loadings, &loadings);
+        Self { entries, loadings, square_norm: if left > NOTHING_LEFT * whole { left } else { 0.0 } }
+    }
+
+    /// That of this row plus a `multiple` of an `other` that the same samples have.
+    pub fn plus(&self, multiple: f64, other: &Self) -> Self {
+        let entries = self.entries.iter().zip(&other.entries).map(|(own, other)| (own.0, own.1 + multiple * other.1));
+        let loadings = self.loadings.iter().zip(&other.loadings).map(|(own, other)| own + multiple * other);
+        Self::new(entries.collect(), loadings.collect())
+    }
+}
+
+impl<'a> Projector<'a> {
+    pub fn new(space: &'a Space) -> Self {
+        Self { space, basis: Packed::new(&space.basis) }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.space.basis.nrows()
+    }
+
+    pub fn image(&self, row: impl Iterator<Item = (usize, f64)>) -> Image {
+        let (entries, mut loadings) = (self.space.weighting.apply_sparse(row), vec![0.0; self.space.basis.ncols()]);
+        self.basis.write_loadings(&entries, &mut loadings);
+        Image::new(entries, loadings)
+    }
+
+    /// f, in full.
+    pub(super) fn dense(&self, image: &Image) -> Vec<f64> {
+        let mut dense = vec![0.0; self.rows()];
+        write_dense(&self.space.basis, &image.loadings, image.entries.iter().copied(), &mut dense);
+        dense
+    }
+}
+
+/// Some directions, four to a row, so that a sparse vector's components along them stay in registers.
+pub(super) struct Packed(Vec<Vec<[f64; 4]>>);
+
+impl Packed {
+    pub fn new(directions: &DMatrix<f64>) -> Self {
+        let quad =
+            |row: usize, first: usize| std::array::from_fn(|lane| *directions.get((row, first + lane)).unwrap_or(&0.0));
+        let quads = |first: usize| (0..directions.nrows()).map(|row| quad(row, first)).collect();
+        Self((0..directions.ncols()).step_by(4).map(quads).collect())
+    }
+
+    /// Writes the components of the `entries`, and zeros after them as far as the last four go.
+    pub fn write_loadings(&self, entries: &[(usize, f64)], loadings: &mut [f64]) {
+        for (quads, loadings) in self.0.iter().zip(loadings.chunks_mut(4)) {
+            let mut sums = [0.0; 4];
+            for &(row, value) in entries {
+                sums.iter_mut().zip(quads[row]).for_each(|(sum, direction)| *sum += value * direction);
+            }
+            loadings.iter_mut().zip(sums).for_each(|(loading, sum)| *loading = sum);
+        }
+    }
+}
+
+pub(super) fn square_norm(entries: &[(usize, f64)]) -> f64 {
+    entries.iter().fold(0.0, |sum, (_, value)| sum + value * value)
+}
+
+/// Writes the `entries` less the `directions` times their `loadings`.
+pub(super) fn write_dense(
+    directions: &DMatrix<f64>,
+    loadings: &[f64],
+    entries: impl Iterator<Item = (usize, f64)>,
+    dense: &mut [f64],
+) {
+    dense.fill(0.0);
+    entries.for_each(|(row, value)| dense[row] = value);
+    for (direction, loading) in directions.column_iter().zip(loadings) {
+        dense.iter_mut().zip(direction.as_slice()).for_each(|(value, direction)| *value -= loading * direction);
+    }
+}
