@@ -90,7 +90,7 @@ pub use calibrate::{
     Accuracy, AccuracyTally, Calibration, ListAccuracy, NullCheck, NullErrors, Nulls, Planting, PowerCheck,
     PowerCurves, PowerPoint, Rate, ScenarioLists, ShortcutAccount, TypeOneError,
 };
-pub use cohort::{DroppedSamples, Model};
+pub use cohort::{DroppedSamples, Model, Relation};
 pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
 pub use engine::{Adapter, AdapterKind, Device, DeviceAccount, DeviceWork, Route, adapters};
 pub use error::{Error, Result};

@@ -45,7 +45,7 @@ def test(
         table: Counts or proportions, with samples as rows or as columns.
         tree: The features' phylogeny. With neither it nor `distances`, each feature is tested alone.
         metadata: A row for each sample, joined to the table by id.
-        outcome: The metadata column to test, or several.
+        outcome: The metadata column to test, or a term such as "a:b" or "Surv(days, event)", or several.
         covariates: An R formula such as "age + sex", or a list of column names.
         outcomes: In place of `outcome`, a table by sample whose every column is an outcome.
         distances: Distances between the features, in place of `tree`.

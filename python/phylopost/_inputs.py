@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import sys
@@ -151,21 +152,31 @@ def metadata(frame: object, name: str) -> bytes:
     if not isinstance(frame, pd.DataFrame):
         raise _wrong_type(name, frame, "a DataFrame")
     has_ids = not _has_row_numbers(frame)
-    types = ["categorical" if isinstance(dtype, pd.CategoricalDtype) else "" for dtype in frame.dtypes]
+    types = [_column_type(dtype) for dtype in frame.dtypes]
     if not any(types):
         return _text(frame, ids=has_ids)
     header, text = _text(frame.iloc[:0], ids=has_ids), _text(frame, ids=has_ids)
     return header + "\t".join(["#q2:types", *types[0 if has_ids else 1 :]]).encode() + b"\n" + text[len(header) :]
 
 
+def _column_type(dtype: object) -> str:
+    """A cell of the row of types."""
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return ""
+    if not dtype.ordered:
+        return "categorical"
+    levels = json.dumps([str(level) for level in dtype.categories])
+    return '"ordered ' + levels.replace('"', '""') + '"'
+
+
 def first_category(frame: object, column: object) -> object:
-    """The first category in use, if the column is a categorical one."""
+    """The first category in use, if the column has categories without an order."""
     if isinstance(column, list | tuple) and len(column) == 1:
         (column,) = column
     if not isinstance(frame, pd.DataFrame) or not isinstance(column, str):
         return None
     values = frame.get(column)
-    if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
+    if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype) and not values.dtype.ordered:
         return next(iter(values.cat.remove_unused_categories().cat.categories), None)
     return None
 

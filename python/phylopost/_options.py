@@ -18,7 +18,7 @@ class Options(TypedDict, total=False):
     case: Level | None
     reference: Level | None
     subject: str | None
-    where: Mapping[str, Level | Iterable[Level]] | None
+    where: Mapping[str, Level | Iterable[Level]] | str | Iterable[str] | None
     min_prevalence: float
     min_abundance: float
     min_depth: float

@@ -141,3 +141,10 @@ def test_one_rank_of_a_metaphlan_frame_is_tested():
 def test_a_bad_table_is_refused_with_its_cause(spoil, cause, table, tree, metadata):
     with pytest.raises(ValueError, match=cause):
         run(spoil(table), tree, metadata)
+
+
+def test_ordered_categories_are_a_trend(table, tree, metadata):
+    steps = np.arange(len(metadata)) % 3
+    grades = pd.Categorical.from_codes(steps, ['z "low"', "m", "a"], ordered=True)
+    trend = run(table, tree, metadata.assign(group=grades))
+    pd.testing.assert_frame_equal(trend, run(table, tree, metadata.assign(group=steps)))

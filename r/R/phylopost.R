@@ -43,8 +43,8 @@ as_formula <- function(covariates) {
   }
 }
 
-# The first level in use, if the outcome is a factor: the reference, as in glm.
+# The first level in use, if the outcome is a factor without an order: the reference, as in glm.
 first_level <- function(metadata, outcome) {
   values <- if (is.data.frame(metadata) && is.character(outcome) && length(outcome) == 1) metadata[[outcome]]
-  if (is.factor(values) && !all(is.na(values))) levels(droplevels(values))[1]
+  if (is.factor(values) && !is.ordered(values) && !all(is.na(values))) levels(droplevels(values))[1]
 }

@@ -61,13 +61,23 @@ write_frame <- function(frame, path, types = FALSE) {
   }
   # A column that is itself a table or a list has no place in a file.
   columns <- Filter(function(column) is.atomic(column) && length(column) == nrow(frame), columns)
-  marks <- ifelse(vapply(columns, is.factor, NA), "categorical", "")
+  marks <- vapply(columns, column_type, "")
   lines <- c(
     paste(quoted(names(columns), "\""), collapse = "\t"),
     if (types && any(nzchar(marks[-1]))) paste(c("#q2:types", marks[-1]), collapse = "\t"),
     do.call(paste, c(unname(lapply(columns, as_cells)), sep = "\t"))
   )
   write_text(lines, path)
+}
+
+column_type <- function(values) {
+  if (is.ordered(values)) {
+    quoted(paste("ordered", jsonlite::toJSON(levels(values))), "\"")
+  } else if (is.factor(values)) {
+    "categorical"
+  } else {
+    ""
+  }
 }
 
 has_row_numbers <- function(frame) {

@@ -81,15 +81,15 @@ impl<'a> Calibration<'a> {
         if !post.more_outcomes.is_empty() {
             return Err(Error::Option("a calibration takes one outcome".into()));
         }
-        if nulls.ignore_subjects && post.model.subject.is_none() {
-            return Err(Error::Option(
-                "Nulls::ignore_subjects needs Model::subject, to draw the subject effects".into(),
-            ));
-        }
         settings.on_threads(|| {
             settings.hardware.prepare()?;
             let setup = post.setup(&settings)?;
-            let (comparison, mut key) = setup.comparison(&post.model)?;
+            let (mut comparison, mut key) = setup.comparison(&post.model)?;
+            if nulls.ignore_subjects && comparison.account.subjects.is_none() {
+                return Err(Error::Option(
+                    "Nulls::ignore_subjects needs Model::subject, to draw the subject effects".into(),
+                ));
+            }
             if nulls.case_depth.is_some() && comparison.outcome.levels().len() != 2 {
                 refuse!("Nulls::case_depth needs a binary outcome");
             }
@@ -97,7 +97,7 @@ impl<'a> Calibration<'a> {
                 refuse!("Nulls::case_depth needs counts, and the reads behind these proportions cannot be told");
             }
             let (analysis, taxa) = setup.analysis(&setup.inputs, &key.columns, None)?;
-            comparison.outcome.null_models(&key.covariates)?;
+            comparison.fit(&key.covariates, settings.method.safeguards)?;
             let outcomes = NullOutcomes::new(&comparison.outcome, &key.covariates, nulls.subject_correlation);
             key.kept_reads = None;
             key.covariates.subjects.take_if(|_| nulls.ignore_subjects);
@@ -136,7 +136,8 @@ impl<'a> Calibration<'a> {
     pub(super) fn draw(&self, signal: Option<&[f64]>, random: &mut Random) -> Result<Replicate> {
         let mut attempt = || {
             let outcome = self.outcomes.draw(signal, self.key.covariates.design(), random)?;
-            Ok(Replicate { null_models: outcome.null_models(&self.key.covariates)?, outcome, analysis: None })
+            let null_models = outcome.null_models(&self.key.covariates, self.setup.settings.method.safeguards)?;
+            Ok(Replicate { null_models, outcome, analysis: None })
         };
         let drawn = (1..ATTEMPTS).find_map(|_| attempt().ok()).map_or_else(attempt, Ok);
         drawn.map_err(|error: Error| error.at("nearly every null outcome fails"))

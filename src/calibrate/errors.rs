@@ -87,6 +87,9 @@ impl Calibration<'_> {
         };
         // An outcome of its own lends the spectra, so that no replicate is favoured.
         let lender = self.null_replicate(usize::MAX)?;
+        if NullModel::are_orthogonal(&lender.null_models, &self.key.covariates) {
+            return Ok(None);
+        }
         let thinned = lender.analysis.as_ref().filter(|_| self.nulls.case_depth.is_some()).map(|(own, _)| &own.study);
         let shortcuts = lender.null_models.iter().map(|model| {
             Shortcut::new(&self.analysis.study, kind, model.space(), thinned, self.setup.settings.method.safeguards)

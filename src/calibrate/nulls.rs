@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use crate::{
     error::Result,
-    model::{Covariates, Lottery, Outcome, Subjects},
-    numeric::{Random, dot, normal},
+    model::{Covariates, Lottery, Outcome, SplitDesign, Subjects},
+    numeric::{Random, dot, normal, project_off},
     run::require,
 };
 
@@ -53,8 +53,12 @@ enum Structure {
     Independent,
     /// The subjects are the observations.
     ConstantWithin(Subjects),
-    /// A subject's latent values have this correlation.
-    VaryingWithin(Subjects, f64),
+    /// This `share` of the latent variance is the subject's: a level, and a multiple of the real outcome's `course`.
+    VaryingWithin {
+        subjects: Subjects,
+        share: f64,
+        course: Vec<f64>,
+    },
 }
 
 impl NullOutcomes {
@@ -63,10 +67,14 @@ impl NullOutcomes {
         let structure = match covariates.subjects.clone() {
             None => Structure::Independent,
             Some(subjects) if subjects.is_constant_within(&values) => {
-                (values, design) = (subjects.firsts(&values), subjects.mean_design(&design));
+                (values, design) = (subjects.firsts(&values), SplitDesign::new(&design, &subjects).between);
                 Structure::ConstantWithin(subjects)
             }
-            Some(subjects) => Structure::VaryingWithin(subjects, correlation),
+            Some(subjects) => Structure::VaryingWithin {
+                course: course(&project_off(&design, &values), &subjects),
+                subjects,
+                share: correlation,
+            },
         };
         Self { real: Arc::clone(real), lottery: real.lottery(values, &design), structure }
     }
@@ -77,12 +85,13 @@ impl NullOutcomes {
         let mut latent = match &self.structure {
             Structure::Independent => normals(design.nrows()),
             Structure::ConstantWithin(subjects) => normals(subjects.count()),
-            Structure::VaryingWithin(subjects, correlation) => {
-                let shared = normals(subjects.count());
-                let mix = |(subject, own): (usize, f64)| {
-                    correlation.sqrt() * shared[subject] + (1.0 - correlation).sqrt() * own
+            Structure::VaryingWithin { subjects, share, course } => {
+                let [levels, slopes] = [subjects.count(); 2].map(&mut normals);
+                let mix = |((subject, own), &course): ((usize, f64), &f64)| {
+                    let shared = (levels[subject] + slopes[subject] * course) / course.hypot(1.0);
+                    share.sqrt() * shared + (1.0 - share).sqrt() * own
                 };
-                subjects.of_each_sample().zip(normals(design.nrows())).map(mix).collect()
+                subjects.of_each_sample().zip(normals(design.nrows())).zip(course).map(mix).collect()
             }
         };
         if let Some(signal) = signal {
@@ -100,4 +109,13 @@ impl NullOutcomes {
         }
         self.real.redrawn(values, design)
     }
+}
+
+/// How each sample's residual departs from its subject's mean, with a mean square of 1.
+fn course(residuals: &[f64], subjects: &Subjects) -> Vec<f64> {
+    let means = subjects.means(residuals);
+    let departures: Vec<f64> =
+        subjects.of_each_sample().zip(residuals).map(|(subject, own)| own - means[subject]).collect();
+    let size = (dot(&departures, &departures) / departures.len() as f64).sqrt().max(f64::MIN_POSITIVE);
+    departures.into_iter().map(|departure| departure / size).collect()
 }

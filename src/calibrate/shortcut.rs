@@ -147,7 +147,8 @@ impl<'a> Shortcut<'a> {
         let zeros = ByFeature::filled(0.0, features.len());
         let mut scores =
             Scores { squares: zeros.clone(), norms: zeros, p_values: ByFeature::filled(None, features.len()) };
-        let (squares, norms) = (model.square_scores(projection, self.safeguards), &projection.square_norms);
+        let (squares, norms) =
+            (model.square_scores(&study.abundances, projection, self.safeguards), &projection.square_norms);
         let shared = same_features(&study.feature_ids, features);
         let tested: Vec<Feature> = norms.positions().filter(|&own| projection.varies(own)).collect();
         let single = Curve::new(&Spectrum::complete(vec![1.0], df));

@@ -7,7 +7,7 @@ use super::{
     terminal::tell,
 };
 use crate::{
-    cohort::Model,
+    cohort::{Model, Relation, find_outside_brackets},
     data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
     error::{Error, Result},
     io::read_table,
@@ -39,7 +39,7 @@ pub(crate) struct StudyArguments {
     #[command(flatten)]
     pub table_options: TableFlags,
 
-    /// The metadata column to test, or several joined by commas
+    /// The metadata column to test, or a term such as 'a:b', 'ns(x, 3)' or 'Surv(days, event)'; several are joined by commas
     #[arg(long, help_heading = "Model", value_name = "COLUMN", required_unless_present = "outcomes")]
     outcome: Vec<String>,
 
@@ -63,17 +63,40 @@ pub(crate) struct StudyArguments {
     #[arg(long, help_heading = "Model", value_name = "COLUMN")]
     subject: Option<String>,
 
-    /// Keep only the samples with this value; may be repeated
+    /// Keep only the samples with this value, or with !=, <, <=, > or >= for the =; may be repeated
     #[arg(long = "where", help_heading = "Model", value_name = "COLUMN=VALUE", value_parser = condition)]
-    conditions: Vec<(String, String)>,
+    conditions: Vec<Where>,
 
     #[command(flatten)]
     pub options: OptionFlags,
 }
 
-fn condition(text: &str) -> Result<(String, String), &'static str> {
-    let (column, value) = text.split_once('=').ok_or("write it as column=value")?;
-    Ok((column.trim().to_owned(), value.trim().to_owned()))
+#[derive(Clone)]
+struct Where {
+    column: String,
+    /// `None` for `=`.
+    relation: Option<Relation>,
+    value: String,
+}
+
+/// The first `=` is part of the sign, so that a column may be called `age>50` and a value `<5`.
+fn condition(text: &str) -> Result<Where, &'static str> {
+    let end = 1 + text.find('=').or(text.find(['<', '>'])).ok_or("write it as column=value, or with !=, < or >")?;
+    let (start, value) = text.split_at(end);
+    let relation = Relation::ALL.into_iter().find(|relation| start.ends_with(relation.symbol()));
+    let column = &start[..end - relation.map_or(1, |relation| relation.symbol().len())];
+    Ok(Where { column: column.trim().to_owned(), relation, value: value.trim().to_owned() })
+}
+
+/// The items of a `list`, which the commas within brackets do not part.
+fn split_outcomes(mut list: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    while let Some(comma) = find_outside_brackets(list, ',') {
+        names.push(list[..comma].trim().to_owned());
+        list = &list[comma + 1..];
+    }
+    names.push(list.trim().to_owned());
+    names
 }
 
 /// A study's files in memory.
@@ -179,7 +202,7 @@ impl StudyArguments {
         let columns = metadata.column_names();
         let split = |list: &String| match columns.contains(&list.as_str()) {
             true => vec![list.clone()],
-            false => list.split(',').map(|name| name.trim().to_owned()).collect(),
+            false => split_outcomes(list),
         };
         let names = self.outcome.iter().flat_map(split).collect();
         Ok((Some(metadata), names))
@@ -188,7 +211,12 @@ impl StudyArguments {
     fn model(&self, outcome: Option<&String>) -> Model {
         let Self { case, reference, covariates, subject, conditions, .. } = self;
         let [case, reference, covariates, subject] = [case, reference, covariates, subject].map(Option::clone);
-        Model { outcome: outcome.cloned(), case, reference, covariates, subject, only: conditions.clone() }
+        let model =
+            Model { outcome: outcome.cloned(), case, reference, covariates, subject, ..Model::without_outcome() };
+        conditions.iter().fold(model, |model, Where { column, relation, value }| match relation {
+            Some(relation) => model.only_where(column, *relation, value),
+            None => model.only(column, value),
+        })
     }
 
     /// The run that these arguments describe.

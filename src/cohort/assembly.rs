@@ -1,7 +1,11 @@
 //! The steps from the metadata to a cohort.
 
 use super::{
-    Design, DroppedSamples, Factor, Model, OutcomeValues, join, outcome::OutcomeColumn, selection::Selection,
+    Design, DroppedSamples, Model, OutcomeValues,
+    grouping::{Groupings, Groups, repeats},
+    join,
+    question::Question,
+    selection::Selection,
     variable::Samples,
 };
 use crate::{
@@ -17,10 +21,10 @@ pub(crate) struct Cohort {
     /// Ascending.
     pub columns: BySample<TableColumn>,
     pub design: Design,
-    pub subjects: Option<Factor>,
+    pub subjects: Option<Groups>,
+    /// Where the model has none: a column that looks like repeated subjects, and how many it has.
+    pub possible_subjects: Option<(String, usize)>,
     pub outcome: OutcomeValues,
-    /// The metadata's column that the outcome comes from.
-    pub outcome_column: String,
     pub dropped: Vec<DroppedSamples>,
 }
 
@@ -31,35 +35,40 @@ pub(crate) struct Roster<'a> {
     pub depths: &'a Indexed<TableColumn, f64>,
     pub metadata: &'a Metadata,
     pub min_depth: f64,
+    /// The columns whose names suggest subjects.
+    pub subject_like: &'a [String],
 }
 
 impl<'a> Roster<'a> {
     /// Joins the table's samples to the metadata, drops those that cannot be used, and codes the covariates.
     pub fn cohort(self, model: &Model) -> Result<Cohort> {
         let metadata = &*join::keyed_for(self.table_ids, self.metadata)?;
-        let formula = model.formula()?;
-        let outcome = OutcomeColumn::find(metadata, model)?;
+        let mut formula = model.formula()?;
+        let question = Question::find(metadata, model)?;
+        question.fit_into(&mut formula)?;
         let covariates = formula.variables.iter().map(|variable| metadata.column(&variable.column));
         let covariates = covariates.collect::<Result<Vec<_>>>()?;
-        let subject = model.subject.as_deref().map(|name| metadata.column(name)).transpose()?;
+        let groupings = Groupings::find(metadata, model, &formula)?;
 
         let mut selection = self.selection(metadata, model)?;
-        for column in [outcome.column].into_iter().chain(covariates.iter().copied()).chain(subject) {
-            selection.drop_missing(column);
-        }
-        outcome.drop_other_levels(&mut selection)?;
+        let used: Vec<_> = question.columns.iter().chain(&covariates).copied().chain(groupings.columns()).collect();
+        used.iter().for_each(|column| selection.drop_missing(column));
+        question.drop_other_levels(&mut selection)?;
         check_degrees_of_freedom(&selection, 1)?;
 
-        let rows: Vec<usize> = selection.kept.iter().map(|&(_, row)| row).collect();
+        let rows = selection.rows();
         let kept = Samples { metadata, rows: &rows };
         let design = Design::build(&formula, &covariates, kept)?;
         check_degrees_of_freedom(&selection, design.rank())?;
+        let subjects = groupings.read(kept)?;
+        let unused = self.subject_like.iter().filter(|&name| used.iter().all(|column| column.name != *name));
+        let possible = unused.filter_map(|name| Some((name.clone(), repeats(metadata.column(name).ok()?, kept)?)));
         Ok(Cohort {
             columns: selection.columns(),
             design,
-            outcome: outcome.read(kept)?,
-            outcome_column: outcome.column.name.clone(),
-            subjects: subject.map(|column| kept.labels(column)).transpose()?,
+            outcome: question.read(kept)?,
+            possible_subjects: possible.take_while(|_| subjects.is_none()).next(),
+            subjects,
             dropped: selection.dropped,
         })
     }
@@ -77,6 +86,7 @@ impl<'a> Roster<'a> {
     fn selection(self, metadata: &'a Metadata, model: &Model) -> Result<Selection<'a>> {
         let mut selection = Selection::join(self.table_ids, metadata);
         selection.keep_only(&model.only)?;
+        model.conditions.iter().try_for_each(|condition| selection.keep_where(condition))?;
         selection.drop_shallow(self.depths, self.min_depth);
         Ok(selection)
     }

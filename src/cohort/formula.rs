@@ -4,17 +4,23 @@
 //! sum         = product ("+" product)*
 //! product     = interaction ("*" interaction)*
 //! interaction = atom (":" atom)*
-//! atom        = "(" sum ")" | "1" | variable
-//! variable    = name | function "(" variable ["," ["ref" "="] name] ")"
+//! atom        = "(" sum ")" | "(" anything "|" grouping ")" | "1" | variable
+//! grouping    = name (("/" | ":") name)*
+//! variable    = name | "I(" variable "^" number ")" | function "(" variable ("," [name "="] values)* ")"
+//! values      = name | "c(" name ("," name)* ")"
 //! ```
 
+use super::{
+    coding::{Coding, Function, Variable},
+    curve::Curve,
+    words::{QUOTES, Words},
+};
 use crate::{
-    data::limits,
-    error::{Error, Result, quoted, refuse},
+    data::{limits, numbers::finite},
+    error::{Result, quoted, refuse},
 };
 
-const SYMBOLS: [char; 8] = ['+', '*', ':', '(', ')', ',', '=', '~'];
-const QUOTES: [char; 3] = ['`', '"', '\''];
+const FUNCTIONS: &str = "factor, relevel, ordered, ns, poly, I, scale, log, log2, log10, log1p and sqrt";
 
 /// A product of variables, as their ascending positions in [`Formula::variables`].
 pub(super) type Term = Vec<usize>;
@@ -24,88 +30,62 @@ pub(super) struct Formula {
     pub variables: Vec<Variable>,
     /// Distinct terms: main effects first, then interactions of two, and so on, as R orders them.
     pub terms: Vec<Term>,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) struct Variable {
-    pub column: String,
-    pub coding: Coding,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Coding {
-    /// Numbers or levels, as the column holds them.
-    AsIs,
-    Factor {
-        reference: Option<String>,
-    },
-    Function(Function),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Function {
-    Log,
-    Log2,
-    Log10,
-    Log1p,
-    Sqrt,
-}
-
-impl Function {
-    const ALL: [Self; 5] = [Self::Log, Self::Log2, Self::Log10, Self::Log1p, Self::Sqrt];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Log => "log",
-            Self::Log2 => "log2",
-            Self::Log10 => "log10",
-            Self::Log1p => "log1p",
-            Self::Sqrt => "sqrt",
-        }
-    }
-
-    pub fn apply(self, value: f64) -> f64 {
-        match self {
-            Self::Log => value.ln(),
-            Self::Log2 => value.log2(),
-            Self::Log10 => value.log10(),
-            Self::Log1p => value.ln_1p(),
-            Self::Sqrt => value.sqrt(),
-        }
-    }
+    /// For each `(1 | …)`, the columns whose values together make one group.
+    pub groupings: Vec<Vec<String>>,
 }
 
 impl Formula {
     /// An empty text is the model without covariates.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut parser = Parser { rest: text.trim(), variables: Vec::new() };
-        let mut terms =
-            parser.whole().map_err(|error| Error::Option(format!("covariates {}: {error}", quoted(text))))?;
-        terms.retain(|term| !term.is_empty());
-        terms.sort_by_key(Vec::len);
-        Ok(Self { variables: parser.variables, terms })
+        let mut parser = Parser { words: Words::new(text), formula: Self::default() };
+        let terms = parser.whole()?;
+        parser.formula.add_terms(terms).map(|()| parser.formula)
+    }
+
+    /// Adds all the terms that lie within the interaction of these `variables`.
+    pub fn add_margins(&mut self, variables: &[Variable]) -> Result<()> {
+        let mut terms = vec![Term::new()];
+        for variable in variables {
+            terms.extend(cross(&terms, &[vec![self.position_of(variable.clone())?]])?);
+        }
+        terms.pop();
+        self.add_terms(terms)
+    }
+
+    fn add_terms(&mut self, terms: Vec<Term>) -> Result<()> {
+        self.terms = union(std::mem::take(&mut self.terms), terms.into_iter().filter(|term| !term.is_empty()))?;
+        self.terms.sort_by_key(Vec::len);
+        Ok(())
+    }
+
+    fn position_of(&mut self, variable: Variable) -> Result<usize> {
+        let position = self.variables.iter().position(|known| *known == variable).unwrap_or_else(|| {
+            self.variables.push(variable);
+            self.variables.len() - 1
+        });
+        limits::FORMULA_TERMS.check(self.variables.len()).map(|()| position)
     }
 }
 
 struct Parser<'a> {
-    rest: &'a str,
-    variables: Vec<Variable>,
+    words: Words<'a>,
+    formula: Formula,
 }
 
-impl<'a> Parser<'a> {
+impl Parser<'_> {
     fn whole(&mut self) -> Result<Vec<Term>> {
-        self.eat('~');
-        let terms = if self.rest.is_empty() { Vec::new() } else { self.sum(0)? };
-        match self.rest.chars().next() {
+        self.words.eat('~');
+        let terms = if self.words.next().is_none() { Vec::new() } else { self.sum(0)? };
+        match self.words.next() {
             None => Ok(terms),
             Some('~') => refuse!("give only what follows the ~; the outcome is named separately"),
-            Some(_) => self.expected("+, * or :"),
+            Some(_) => self.words.expected("+, * or :"),
         }
     }
 
     fn sum(&mut self, depth: usize) -> Result<Vec<Term>> {
         let mut terms = self.product(depth)?;
-        while self.eat('+') {
+        while self.words.eat('+') {
             terms = union(terms, self.product(depth)?)?;
         }
         Ok(terms)
@@ -113,7 +93,7 @@ impl<'a> Parser<'a> {
 
     fn product(&mut self, depth: usize) -> Result<Vec<Term>> {
         let mut terms = self.interaction(depth)?;
-        while self.eat('*') {
+        while self.words.eat('*') {
             let right = self.interaction(depth)?;
             let crossed = cross(&terms, &right)?;
             terms = union(union(terms, right)?, crossed)?;
@@ -123,7 +103,7 @@ impl<'a> Parser<'a> {
 
     fn interaction(&mut self, depth: usize) -> Result<Vec<Term>> {
         let mut terms = self.atom(depth)?;
-        while self.eat(':') {
+        while self.words.eat(':') {
             terms = cross(&terms, &self.atom(depth)?)?;
         }
         Ok(terms)
@@ -131,84 +111,87 @@ impl<'a> Parser<'a> {
 
     fn atom(&mut self, depth: usize) -> Result<Vec<Term>> {
         limits::FORMULA_DEPTH.check(depth)?;
-        if self.eat('(') {
-            let terms = self.sum(depth + 1)?;
-            return if self.eat(')') { Ok(terms) } else { self.expected(")") };
+        if self.words.eat('(') {
+            let terms = if self.words.skip_to_bar() { self.grouping()? } else { self.sum(depth + 1)? };
+            return self.words.close().map(|()| terms);
         }
-        let is_quoted = self.rest.starts_with(QUOTES);
-        let variable = self.variable(depth)?;
+        let is_quoted = self.words.next().is_some_and(|first| QUOTES.contains(&first));
+        let variable = self.variable(depth, &[])?;
         if !is_quoted && variable.coding == Coding::AsIs && variable.column == "1" {
             return Ok(vec![Term::new()]);
         }
-        let position = self.variables.iter().position(|known| *known == variable).unwrap_or_else(|| {
-            self.variables.push(variable);
-            self.variables.len() - 1
-        });
-        limits::FORMULA_TERMS.check(self.variables.len())?;
-        Ok(vec![vec![position]])
+        Ok(vec![vec![self.formula.position_of(variable)?]])
     }
 
-    fn variable(&mut self, depth: usize) -> Result<Variable> {
+    /// What stood before the bar does not matter, since every group may have its own slopes. Nor do the groups within
+    /// the outer one of `family/person`.
+    fn grouping(&mut self) -> Result<Vec<Term>> {
+        let mut columns = vec![self.words.name("a column name", &['/'])?.to_owned()];
+        while self.words.eat(':') {
+            columns.push(self.words.name("a column name", &['/'])?.to_owned());
+        }
+        while self.words.eat('/') {
+            self.words.name("a column name", &['/'])?;
+        }
+        self.formula.groupings.push(columns);
+        Ok(Vec::new())
+    }
+
+    /// A bare name also ends at any of the `stops`.
+    fn variable(&mut self, depth: usize, stops: &[char]) -> Result<Variable> {
         limits::FORMULA_DEPTH.check(depth)?;
-        let name = self.name("a column name")?;
-        if !self.eat('(') {
+        let name = self.words.name("a column name", stops)?;
+        if !self.words.eat('(') {
             return Ok(Variable { column: name.to_owned(), coding: Coding::AsIs });
         }
-        let function = Function::ALL.into_iter().find(|function| function.name() == name);
-        if function.is_none() && !matches!(name, "factor" | "as.factor" | "relevel") {
-            refuse!(
-                "{} is not one of factor, relevel, log, log2, log10, log1p and sqrt; if the bracket is part of a \
-                 column's name, put the name in `backticks`",
-                quoted(name)
-            );
-        }
-        let inner = self.variable(depth + 1)?;
-        let coding = match (function, inner.coding) {
-            (Some(function), Coding::AsIs) => Coding::Function(function),
-            (None, Coding::AsIs) => Coding::Factor { reference: self.reference()? },
-            (None, Coding::Factor { reference }) => Coding::Factor { reference: self.reference()?.or(reference) },
-            _ => refuse!("{name}() takes a column, not another function"),
+        let Variable { column, coding } = self.variable(depth + 1, if name == "I" { &['^'] } else { &[] })?;
+        let coding = match (name, coding) {
+            ("factor" | "as.factor" | "relevel", Coding::AsIs) => Coding::Factor { reference: self.reference()? },
+            ("factor" | "as.factor" | "relevel", Coding::Factor { reference }) => {
+                Coding::Factor { reference: self.reference()?.or(reference) }
+            }
+            ("ordered" | "as.ordered", Coding::AsIs) => Coding::Ordered { levels: self.words.arguments("levels")? },
+            (_, Coding::AsIs) => self.of_numbers(name, Vec::new())?,
+            (_, Coding::Numbers { functions, curve: None }) => self.of_numbers(name, functions)?,
+            _ => refuse!("{name}() cannot be taken of that function"),
         };
-        if self.eat(')') { Ok(Variable { column: inner.column, coding }) } else { self.expected(")") }
+        self.words.close().map(|()| Variable { column, coding })
+    }
+
+    /// The function with this `name`, around the inner `functions`.
+    fn of_numbers(&mut self, name: &str, mut functions: Vec<Function>) -> Result<Coding> {
+        let mut curve = None;
+        match (name, Function::named(name)) {
+            (_, Some(function)) => functions.push(function),
+            ("ns", _) => curve = Some(Curve::NaturalSpline(self.width(name, "df")?)),
+            ("poly", _) => curve = Some(Curve::Polynomial(self.width(name, "degree")?)),
+            ("I", _) => {
+                match self.words.eat('^').then(|| self.words.name("a power", &[])).transpose()?.and_then(finite) {
+                    Some(exponent) => functions.push(Function::Power(exponent)),
+                    None => refuse!("I() takes a power of a column, such as I(age^2)"),
+                }
+            }
+            _ => refuse!(
+                "{} is not one of {FUNCTIONS}; if the bracket is part of a column's name, put the name in `backticks`",
+                quoted(name)
+            ),
+        }
+        Ok(Coding::Numbers { functions, curve })
+    }
+
+    fn width(&mut self, function: &str, keyword: &str) -> Result<usize> {
+        match &self.words.arguments(keyword)?[..] {
+            [only] if let Ok(width @ 1..) = only.parse() => limits::CURVE_COLUMNS.check(width).map(|()| width),
+            _ => refuse!("{function}() takes a column and its {keyword}, as in {function}(age, 3)"),
+        }
     }
 
     fn reference(&mut self) -> Result<Option<String>> {
-        if !self.eat(',') {
-            return Ok(None);
+        let mut levels = self.words.arguments("ref")?;
+        if levels.len() > 1 {
+            refuse!("a factor has one reference level");
         }
-        let mut level = self.name("a level")?;
-        if level == "ref" && self.eat('=') {
-            level = self.name("a level")?;
-        }
-        Ok(Some(level.to_owned()))
-    }
-
-    /// A quoted name, or a bare one, which may hold spaces and hyphens since formulas here never subtract.
-    fn name(&mut self, what: &str) -> Result<&'a str> {
-        let (name, rest) = match self.rest.chars().next().filter(|first| QUOTES.contains(first)) {
-            Some(quote) => match self.rest[1..].split_once(quote) {
-                Some(parts) => parts,
-                None => refuse!("the {quote} before {} is never closed", quoted(&self.rest[1..])),
-            },
-            None => {
-                let (name, rest) = self.rest.split_at(self.rest.find(SYMBOLS).unwrap_or(self.rest.len()));
-                (name.trim_end(), rest)
-            }
-        };
-        if name.is_empty() {
-            return self.expected(what);
-        }
-        self.rest = rest.trim_start();
-        Ok(name)
-    }
-
-    fn eat(&mut self, symbol: char) -> bool {
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest.trim_start()).is_some()
-    }
-
-    fn expected<T>(&self, what: &str) -> Result<T> {
-        let place = if self.rest.is_empty() { "the end".to_owned() } else { quoted(self.rest) };
-        refuse!("expected {what} at {place}; write a formula such as age + sex + factor(batch)")
+        Ok(levels.pop())
     }
 }
 

@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
-use super::formula::Formula;
-use crate::error::{Error, Result};
+use super::{
+    condition::{Condition, Relation},
+    formula::Formula,
+};
+use crate::error::{Error, Result, quoted};
 
 /// Which column is the outcome, what to adjust for, and which samples to use.
 ///
@@ -18,18 +21,23 @@ pub struct Model {
     pub(crate) covariates: Option<String>,
     pub(crate) subject: Option<String>,
     pub(crate) only: Vec<(String, String)>,
+    pub(crate) conditions: Vec<Condition>,
 }
 
 impl Model {
     /// A model of this metadata column. Two values make it binary, more numbers continuous, and more texts a
     /// comparison of groups, as does `factor(column)`.
+    ///
+    /// Where no column has this name, it is a term: `log(x)`, `ordered(stage)`, `ns(month, 3)`, `delivery:month` or
+    /// `Surv(days, event)`.
     pub fn new(outcome: impl Into<String>) -> Self {
         Self { outcome: Some(outcome.into()).filter(|name| !name.is_empty()), ..Self::without_outcome() }
     }
 
     /// A model that only chooses samples, for [`Post::kernel`](crate::Post::kernel).
     pub fn without_outcome() -> Self {
-        Self { outcome: None, case: None, reference: None, covariates: None, subject: None, only: Vec::new() }
+        let (only, conditions) = (Vec::new(), Vec::new());
+        Self { outcome: None, case: None, reference: None, covariates: None, subject: None, only, conditions }
     }
 
     /// The outcome's level that is coded 1. Every other level is coded 0.
@@ -51,7 +59,7 @@ impl Model {
         Self { covariates: Some(formula.into()), ..self }
     }
 
-    /// The column that says which samples come from the same subject.
+    /// The column that says which samples come from the same subject. Of nested groups, `family/person`, the outer counts.
     #[must_use]
     pub fn subject(self, column: impl Into<String>) -> Self {
         Self { subject: Some(column.into()), ..self }
@@ -62,6 +70,19 @@ impl Model {
     #[must_use]
     pub fn only(mut self, column: impl Into<String>, value: impl Into<String>) -> Self {
         self.only.push((column.into(), value.into()));
+        self
+    }
+
+    /// Keeps the samples whose value in this column has this relation to the one given. All such conditions must hold.
+    ///
+    /// ```
+    /// use phylopost::{Model, Relation};
+    ///
+    /// let model = Model::new("disease").only_where("age", Relation::AtLeast, 18).only_where("site", Relation::Not, "Boston");
+    /// ```
+    #[must_use]
+    pub fn only_where(mut self, column: impl Into<String>, relation: Relation, value: impl ToString) -> Self {
+        self.conditions.push(Condition { column: column.into(), relation, value: value.to_string() });
         self
     }
 
@@ -78,6 +99,7 @@ impl Model {
         if self.case.is_some() && self.case == self.reference {
             return Err(Error::Option("the case and the reference are the same level".into()));
         }
-        Formula::parse(self.covariates.as_deref().unwrap_or_default())
+        let text = self.covariates.as_deref().unwrap_or_default();
+        Formula::parse(text).map_err(|error| Error::Option(format!("covariates {}: {error}", quoted(text))))
     }
 }

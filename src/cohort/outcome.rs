@@ -1,18 +1,23 @@
 //! Reading the outcome's column.
 
 use super::{
-    model::Model,
-    selection::Selection,
+    coding::{Coding, Variable},
+    covariate::{Covariate, Shape},
+    order::in_order,
     variable::{Factor, Samples, Values},
 };
 use crate::{
-    data::{Column, Metadata, numbers::finite},
-    error::{Result, quoted, refuse},
+    data::{Cells, Column, numbers::finite},
+    error::{Result, quoted, refuse, some_of},
 };
 
 /// Levels that are the control unless the user says otherwise. Without one, it is the first in order, as in R.
 const CONTROL_WORDS: [&str; 10] =
     ["control", "ctrl", "healthy", "normal", "placebo", "untreated", "negative", "none", "no", "false"];
+
+/// What a status may be called where the event came, and where it did not. R takes 2 and 1 for those too.
+const EVENT_WORDS: [&str; 9] = ["1", "true", "t", "yes", "y", "event", "dead", "died", "deceased"];
+const CENSORED_WORDS: [&str; 8] = ["0", "false", "f", "no", "n", "censored", "alive", "living"];
 
 /// The outcome of the kept samples, as the metadata has it.
 pub(crate) enum OutcomeValues {
@@ -22,45 +27,129 @@ pub(crate) enum OutcomeValues {
         factor: Factor,
         case: Option<u32>,
     },
+    /// At least three levels, from the lowest.
+    Steps(Factor),
+    Curve(Covariate),
+    /// At least two parts.
+    Interaction(Vec<Covariate>),
+    /// The `event` is the status that counts as one.
+    Survival {
+        times: Vec<f64>,
+        has_event: Vec<bool>,
+        event: String,
+    },
 }
 
-/// The outcome's column, with what the model says about it.
+/// An outcome's column, with what the model says about it.
+#[derive(Clone, Copy)]
 pub(super) struct OutcomeColumn<'a> {
     pub column: &'a Column,
-    model: &'a Model,
-    /// Whether the user wrote `factor(column)`.
-    is_factor: bool,
+    pub case: Option<&'a str>,
+    pub reference: Option<&'a str>,
 }
 
-impl<'a> OutcomeColumn<'a> {
-    pub fn find(metadata: &'a Metadata, model: &'a Model) -> Result<Self> {
-        let name = model.outcome_name()?;
-        let inner = name.strip_prefix("factor(").and_then(|rest| rest.strip_suffix(')'));
-        Ok(Self { column: metadata.column(inner.unwrap_or(name))?, model, is_factor: inner.is_some() })
-    }
-
-    /// With both a case and a reference, the comparison is between those two alone.
-    pub fn drop_other_levels(&self, selection: &mut Selection<'_>) -> Result<()> {
-        match (&self.model.case, &self.model.reference) {
-            (Some(case), Some(reference)) => selection.keep_values(self.column, &[case, reference]),
-            _ => Ok(()),
+impl OutcomeColumn<'_> {
+    /// As the `variable` asks.
+    pub fn coded(self, variable: &Variable, samples: Samples<'_>) -> Result<OutcomeValues> {
+        if let Coding::Numbers { .. } = variable.coding {
+            let covariate = self.as_part(variable, samples)?;
+            let is_curve = covariate.width(true) > 1;
+            return Ok(if is_curve {
+                OutcomeValues::Curve(covariate)
+            } else {
+                OutcomeValues::Numbers(covariate.values)
+            });
         }
+        Ok(match self.read(variable, samples)? {
+            Read::Numbers(numbers) => OutcomeValues::Numbers(numbers),
+            Read::Steps(factor) if factor.levels.len() > 2 => OutcomeValues::Steps(factor),
+            Read::Steps(factor) => OutcomeValues::Levels { factor, case: None },
+            Read::Levels(factor, case) => OutcomeValues::Levels { factor, case },
+        })
     }
 
-    pub fn read(&self, samples: Samples<'_>) -> Result<OutcomeValues> {
-        match self.values(samples)? {
-            Values::Numbers(numbers) => Ok(OutcomeValues::Numbers(numbers)),
-            Values::Levels(factor) => {
-                self.ordered(factor).map_err(|error| error.at(format_args!("outcome {}", quoted(&self.column.name))))
+    /// The same as a part of an interaction, where steps count as numbers.
+    pub fn as_part(self, variable: &Variable, samples: Samples<'_>) -> Result<Covariate> {
+        if let Coding::Numbers { .. } = variable.coding {
+            self.check_names_no_level()?;
+            return Covariate::read(variable, self.column, samples);
+        }
+        let name = variable.column.clone();
+        Ok(match self.read(variable, samples)? {
+            Read::Numbers(numbers) => Covariate::new(name, Values::Numbers(numbers)),
+            Read::Steps(factor) => Covariate { shape: Shape::Number, ..Covariate::new(name, Values::Levels(factor)) },
+            Read::Levels(factor, None) => Covariate::new(name, Values::Levels(factor)),
+            Read::Levels(Factor { levels, codes }, Some(case)) => Covariate::new(
+                format!("{name}={}", levels[case as usize]),
+                Values::Numbers(codes.into_iter().map(|code| f64::from(code == case)).collect()),
+            ),
+        })
+    }
+
+    /// The status that is the event, and which samples have it. All others are censored.
+    pub fn events(self, samples: Samples<'_>) -> Result<(String, Vec<bool>)> {
+        let factor = match samples.values(self.column) {
+            Ok(Values::Numbers(numbers)) => Factor::of_numbers(&numbers),
+            _ => samples.labels(self.column)?,
+        };
+        let is_among = |level: &String, words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(level));
+        let mut uncensored = factor.levels.iter().filter(|level| !is_among(level, &CENSORED_WORDS));
+        let event = match (self.case, uncensored.next(), uncensored.next()) {
+            (Some(case), ..) => case,
+            _ if factor.levels == ["1", "2"] => "2",
+            (_, Some(only), None) if factor.levels.len() > 1 || is_among(only, &EVENT_WORDS) => only,
+            (_, None, _) => refuse!("no kept sample has an event in column {}", quoted(&self.column.name)),
+            _ => refuse!(
+                "column {} holds {}; say which is the event, as in Surv(time, {} == level)",
+                quoted(&self.column.name),
+                some_of(&factor.levels, 10),
+                self.column.name
+            ),
+        };
+        let code = factor.code_of(event, &self.column.name)?;
+        Ok((format!("{} = {event}", self.column.name), factor.codes.iter().map(|&own| own == code).collect()))
+    }
+
+    fn read(self, variable: &Variable, samples: Samples<'_>) -> Result<Read> {
+        let steps = |levels: &[String]| {
+            self.check_names_no_level()?;
+            self.check_varies(in_order(samples.labels(self.column)?, self.column, levels)?).map(Read::Steps)
+        };
+        match &variable.coding {
+            Coding::Ordered { levels } => steps(levels),
+            Coding::Factor { reference } => {
+                OutcomeColumn { reference: self.reference.or(reference.as_deref()), ..self }
+                    .reference_first(samples.labels(self.column)?)
             }
+            _ if matches!(self.column.cells, Cells::Ordered(..)) && !self.names_a_level() => steps(&[]),
+            _ => match self.values(samples)? {
+                Values::Numbers(numbers) => Ok(Read::Numbers(numbers)),
+                Values::Levels(factor) => self.reference_first(factor),
+            },
         }
     }
 
-    fn values(&self, samples: Samples<'_>) -> Result<Values> {
-        if self.is_factor {
-            return samples.labels(self.column).map(Values::Levels);
+    fn names_a_level(self) -> bool {
+        self.case.is_some() || self.reference.is_some()
+    }
+
+    fn check_names_no_level(self) -> Result<()> {
+        if self.names_a_level() {
+            refuse!("Model::case and Model::reference do not apply to a trend in {}", quoted(&self.column.name));
         }
-        let names_a_level = self.model.case.is_some() || self.model.reference.is_some();
+        Ok(())
+    }
+
+    fn check_varies(self, factor: Factor) -> Result<Factor> {
+        if let [only] = &factor.levels[..] {
+            let (name, count) = (quoted(&self.column.name), factor.codes.len());
+            refuse!("outcome {name}: it is constant: all {count} kept samples have {}", quoted(only));
+        }
+        Ok(factor)
+    }
+
+    fn values(self, samples: Samples<'_>) -> Result<Values> {
+        let names_a_level = self.names_a_level();
         match samples.values(self.column) {
             Ok(Values::Numbers(numbers)) if names_a_level || !has_three_values(&numbers) => {
                 Ok(Values::Levels(Factor::of_numbers(&numbers)))
@@ -78,20 +167,25 @@ impl<'a> OutcomeColumn<'a> {
         }
     }
 
-    /// Puts the reference first.
-    fn ordered(&self, mut factor: Factor) -> Result<OutcomeValues> {
-        if let [only] = &factor.levels[..] {
-            refuse!("it is constant: all {} kept samples have {}", factor.codes.len(), quoted(only));
-        }
-        if let Some(level) = &self.model.reference {
-            factor.set_reference(factor.code_of(level, &self.column.name)?);
-        } else if self.model.case.is_none() && !self.column.has_level_order() {
+    fn reference_first(self, factor: Factor) -> Result<Read> {
+        let (mut factor, name) = (self.check_varies(factor)?, &self.column.name);
+        if let Some(level) = self.reference {
+            factor.set_reference(factor.code_of(level, name)?);
+        } else if self.case.is_none() && !self.column.has_level_order() {
             let is_control = |level: &String| CONTROL_WORDS.iter().any(|word| word.eq_ignore_ascii_case(level));
             factor.set_reference(factor.levels.iter().position(is_control).unwrap_or(0) as u32);
         }
-        let case = self.model.case.as_ref().map(|level| factor.code_of(level, &self.column.name)).transpose()?;
-        Ok(OutcomeValues::Levels { factor, case })
+        let case = self.case.map(|level| factor.code_of(level, name)).transpose()?;
+        Ok(Read::Levels(factor, case))
     }
+}
+
+/// A column that no function has changed.
+enum Read {
+    Numbers(Vec<f64>),
+    Steps(Factor),
+    /// With the code of the case, if one is named.
+    Levels(Factor, Option<u32>),
 }
 
 fn has_three_values(numbers: &[f64]) -> bool {

@@ -4,9 +4,12 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use super::variable::same_value;
+use super::{
+    condition::{Condition, Relation},
+    variable::{Samples, same_value},
+};
 use crate::{
-    data::{BySample, Column, Indexed, Metadata, TableColumn},
+    data::{BySample, Column, Indexed, Metadata, TableColumn, numbers::finite},
     error::{Result, quoted, refuse, some_of},
 };
 
@@ -67,24 +70,28 @@ impl<'a> Selection<'a> {
 
     /// Keeps the samples that have one of `values`, each of which must occur in the column.
     pub fn keep_values(&mut self, column: &Column, values: &[&str]) -> Result<()> {
-        let cells = || (0..column.len()).map(|row| column.text(row));
-        if let Some(value) = values.iter().find(|value| !cells().any(|cell| same_value(&cell, value))) {
-            let mut levels: Vec<_> = cells().filter(|cell| !cell.is_empty()).collect();
-            levels.sort_unstable();
-            levels.dedup();
-            refuse!(
-                "no sample has {} in column {}, which holds {}",
-                quoted(value),
-                quoted(&column.name),
-                some_of(levels, 10)
-            );
+        let has_one = rows_with(column, values)?;
+        self.drop_if(format!("whose {} is not {}", column.name, values.join(" or ")), |_, row| !has_one[row]);
+        Ok(())
+    }
+
+    /// A missing value meets no condition.
+    pub fn keep_where(&mut self, condition: &Condition) -> Result<()> {
+        let (Condition { relation, value, .. }, column) = (condition, self.metadata.column(&condition.column)?);
+        self.drop_missing(column);
+        if *relation == Relation::Not {
+            let has_it = rows_with(column, &[value])?;
+            self.drop_if(format!("whose {} is {value}", column.name), |_, row| has_it[row]);
+            return Ok(());
         }
-        // 1.1 and 1.10 are one number but may be two labels, so a value that occurs as typed matches only itself.
-        let is_exact: Vec<bool> = values.iter().map(|value| cells().any(|cell| cell == *value)).collect();
-        self.drop_if(format!("whose {} is not {}", column.name, values.join(" or ")), |_, row| {
-            let cell = column.text(row);
-            !values.iter().zip(&is_exact).any(|(value, exact)| cell == *value || !exact && same_value(&cell, value))
-        });
+        let Some(bound) = finite(value) else {
+            refuse!("the condition {} needs a number", quoted(&condition.to_string()))
+        };
+        let (rows, mut meets) = (self.rows(), vec![false; column.len()]);
+        for (&row, number) in rows.iter().zip(Samples { metadata: self.metadata, rows: &rows }.numbers(column)?) {
+            meets[row] = relation.holds(number, bound);
+        }
+        self.drop_if(format!("without {condition}"), |_, row| !meets[row]);
         Ok(())
     }
 
@@ -101,6 +108,10 @@ impl<'a> Selection<'a> {
         self.kept.iter().map(|&(column, _)| column).collect()
     }
 
+    pub fn rows(&self) -> Vec<usize> {
+        self.kept.iter().map(|&(_, row)| row).collect()
+    }
+
     fn drop_if(&mut self, reason: String, applies: impl Fn(TableColumn, usize) -> bool) {
         let gone = self.kept.extract_if(.., |&mut (sample, row)| applies(sample, row));
         let ids = gone.map(|(sample, _)| self.table_ids[sample.index()].clone()).collect();
@@ -112,4 +123,26 @@ impl<'a> Selection<'a> {
             self.dropped.push(DroppedSamples { reason, ids });
         }
     }
+}
+
+/// Which rows have one of the `values`, each of which must occur.
+fn rows_with(column: &Column, values: &[&str]) -> Result<Vec<bool>> {
+    let cells = || (0..column.len()).map(|row| column.text(row));
+    if let Some(value) = values.iter().find(|value| !cells().any(|cell| same_value(&cell, value))) {
+        let mut levels: Vec<_> = cells().filter(|cell| !cell.is_empty()).collect();
+        levels.sort_unstable();
+        levels.dedup();
+        refuse!(
+            "no sample has {} in column {}, which holds {}",
+            quoted(value),
+            quoted(&column.name),
+            some_of(levels, 10)
+        );
+    }
+    // 1.1 and 1.10 are one number but may be two labels, so a value that occurs as typed matches only itself.
+    let is_exact: Vec<bool> = values.iter().map(|value| cells().any(|cell| cell == *value)).collect();
+    let is_wanted = |cell: &str| {
+        values.iter().zip(&is_exact).any(|(value, exact)| cell == *value || !exact && same_value(cell, value))
+    };
+    Ok(cells().map(|cell| is_wanted(&cell)).collect())
 }

@@ -16,21 +16,27 @@ fn metadata_text() -> String {
     let row = |i: usize| {
         let (x, z) = (1.5 + (i as f64).sin(), 2.0 + (0.37 * (i * i) as f64).cos());
         let (a, b) = (["u", "v", "w"][i % 3], ["gut", "skin"][i / 3 % 2]);
-        format!("s{i}\t{}\t{x}\t{z}\t{a}\t{b}\t{}\n", (i * 37 % 101) as f64 / 7.0, i / 6 % 4)
+        format!("s{i}\t{}\t{x}\t{z}\t{a}\t{b}\t{}\t{}\n", (i * 37 % 101) as f64 / 7.0, i / 6 % 4, i * 7 % 40)
     };
-    "id\ty\tx\tz\ta\tbody-site\tbatch\n".to_owned() + &(0..SAMPLES).map(row).collect::<String>()
+    "id\ty\tx\tz\ta\tbody-site\tbatch\tcage\n".to_owned() + &(0..SAMPLES).map(row).collect::<String>()
 }
 
 fn design(formula: &str) -> Design {
     let metadata = Metadata::from_bytes(metadata_text().as_bytes()).unwrap();
     let depths = vec![1.0; SAMPLES].into();
-    let roster = Roster { table_ids: metadata.sample_ids(), depths: &depths, metadata: &metadata, min_depth: 0.0 };
+    let roster = Roster {
+        table_ids: metadata.sample_ids(),
+        depths: &depths,
+        metadata: &metadata,
+        min_depth: 0.0,
+        subject_like: &[],
+    };
     roster.cohort(&Model::new("y").covariates(formula)).unwrap().design
 }
 
 /// R's model matrix for each formula, or `None` without R.
 fn model_matrices(formulas: &[&str]) -> Option<Vec<DMatrix<f64>>> {
-    let script = "d <- read.delim(file('stdin'), check.names = FALSE, stringsAsFactors = TRUE); \
+    let script = "library(splines); d <- read.delim(file('stdin'), check.names = FALSE, stringsAsFactors = TRUE); \
                   for (f in commandArgs(TRUE)) cat(sprintf('%.17g', model.matrix(as.formula(f), d)), '\\n')";
     let mut command = Command::new("Rscript");
     command.args(["-e", script]).args(formulas.iter().map(|formula| format!("~{formula}")));
@@ -67,6 +73,10 @@ fn the_column_space_is_that_of_r() {
         "relevel(a, ref = \"w\") * log10(z)",
         "x:z + x:relevel(a, ref = \"v\")",
         "relevel(factor(batch), ref = \"2\") + x + x + batch",
+        "ns(x, 4) + poly(z, 3)",
+        "ns(log(x), df = 3):a + ordered(batch)",
+        "poly(x, degree = 2):a + I(z^2) + scale(z):`body-site`",
+        "x + factor(cage)",
     ];
     let Some(matrices) = model_matrices(&formulas) else {
         assert!(std::env::var_os("CI").is_none(), "CI needs Rscript");
@@ -119,7 +129,7 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_a_formula_or_a_wrong_call(text in "(log|factor|ref|[ a1é+*:(),=~`'\"]){0,24}") {
-        prop_assert!(matches!(Formula::parse(&text), Ok(_) | Err(Error::Option(_))));
+    fn any_text_is_a_formula_or_a_wrong_call(text in "(log|factor|ref|ns|I|ordered|[ a1cé+*:(),=~|/^`'\"]){0,24}") {
+        prop_assert!(matches!(Model::new("y").covariates(text).check(), Ok(()) | Err(Error::Option(_))));
     }
 }

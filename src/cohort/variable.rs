@@ -35,7 +35,7 @@ impl Samples<'_> {
     pub fn values(self, column: &Column) -> Result<Values> {
         let is_numeric = match &column.cells {
             Cells::Numbers(_) | Cells::Numeric(_) => true,
-            Cells::Categorical(..) => return self.labels(column).map(Values::Levels),
+            Cells::Categorical(..) | Cells::Ordered(..) => return self.labels(column).map(Values::Levels),
             Cells::Text(cells) => {
                 let is_number = |cell: &&str| finite(cell).is_some() || is_formatted_number(cell);
                 2 * self.rows.iter().map(|&row| cells.get(row)).filter(is_number).count() > self.rows.len()
@@ -89,8 +89,7 @@ impl Samples<'_> {
             check_decoded(&cell).map_err(|error| error.at(self.place(column, row)))?;
             codes.push(*seen.entry(cell).or_insert(next));
         }
-        let declared = if let Cells::Categorical(_, levels) = &column.cells { levels.as_slice() } else { &[] };
-        let declared: IdMap<&str, usize> = declared.iter().map(String::as_str).zip(0..).collect();
+        let declared: IdMap<&str, usize> = column.declared_levels().iter().map(String::as_str).zip(0..).collect();
         let keyed = seen.into_iter().map(|(level, code)| {
             let rank = declared.get(&*level).copied().unwrap_or(usize::MAX);
             (rank, finite(&level).unwrap_or(f64::INFINITY), (level.to_lowercase(), level), code)
@@ -142,6 +141,16 @@ impl Factor {
         self.levels[..=reference as usize].rotate_right(1);
         for code in &mut self.codes {
             *code = if *code == reference { 0 } else { *code + u32::from(*code < reference) };
+        }
+    }
+
+    /// `order` lists all the codes, from the new first level on.
+    pub fn reordered(self, order: &[usize]) -> Self {
+        let mut new_codes = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|(&old, new)| new_codes[old] = new);
+        Self {
+            levels: order.iter().map(|&old| self.levels[old].clone()).collect(),
+            codes: self.codes.into_iter().map(|old| new_codes[old as usize]).collect(),
         }
     }
 

@@ -22,6 +22,8 @@ pub(crate) const STREAMED_BYTES: Limit = Limit { most: 64 << 30, what: "bytes af
 pub(crate) const ARCHIVE_LAYERS: Limit = Limit { most: 3, what: "layers of compression" };
 pub(crate) const FORMULA_DEPTH: Limit = Limit { most: 32, what: "nested brackets" };
 pub(crate) const FORMULA_TERMS: Limit = Limit { most: 1_000, what: "terms" };
+pub(crate) const CURVE_COLUMNS: Limit = Limit { most: 20, what: "columns in a spline or polynomial" };
+pub(crate) const TESTED_COLUMNS: Limit = Limit { most: 200, what: "columns in a tested interaction" };
 pub(crate) const DESIGN_COLUMNS: Limit = Limit { most: 2_000, what: "covariate columns" };
 
 impl Limit {

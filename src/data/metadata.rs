@@ -44,6 +44,8 @@ pub(crate) enum Cells {
     Numeric(Strings),
     /// Text that is declared to hold levels, with the order of those that have one.
     Categorical(Strings, Vec<String>),
+    /// The same, where the levels are steps on a scale.
+    Ordered(Strings, Vec<String>),
 }
 
 impl Metadata {
@@ -129,6 +131,10 @@ impl Metadata {
         self.rows.get(sample_id).copied()
     }
 
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        self.columns().any(|column| column.name == name)
+    }
+
     /// The column with this name, or a refusal with the nearest names.
     pub(crate) fn column(&self, name: &str) -> Result<&Column> {
         let mut named = self.columns().filter(|column| column.name == name);
@@ -153,7 +159,9 @@ impl Column {
     pub fn len(&self) -> usize {
         match &self.cells {
             Cells::Numbers(values) => values.len(),
-            Cells::Text(cells) | Cells::Numeric(cells) | Cells::Categorical(cells, _) => cells.len(),
+            Cells::Text(cells) | Cells::Numeric(cells) | Cells::Categorical(cells, _) | Cells::Ordered(cells, _) => {
+                cells.len()
+            }
         }
     }
 
@@ -162,7 +170,9 @@ impl Column {
         match &self.cells {
             Cells::Numbers(values) if values[row].is_nan() => "".into(),
             Cells::Numbers(values) => values[row].to_string().into(),
-            Cells::Text(cells) | Cells::Numeric(cells) | Cells::Categorical(cells, _) => cells.get(row).into(),
+            Cells::Text(cells) | Cells::Numeric(cells) | Cells::Categorical(cells, _) | Cells::Ordered(cells, _) => {
+                cells.get(row).into()
+            }
         }
     }
 
@@ -173,8 +183,12 @@ impl Column {
         }
     }
 
+    pub fn declared_levels(&self) -> &[String] {
+        if let Cells::Categorical(_, levels) | Cells::Ordered(_, levels) = &self.cells { levels } else { &[] }
+    }
+
     pub fn has_level_order(&self) -> bool {
-        matches!(&self.cells, Cells::Categorical(_, levels) if !levels.is_empty())
+        !self.declared_levels().is_empty()
     }
 
     fn picked(&self, rows: &[Option<usize>]) -> Self {
@@ -186,6 +200,7 @@ impl Column {
             Cells::Text(cells) => Cells::Text(pick(cells)),
             Cells::Numeric(cells) => Cells::Numeric(pick(cells)),
             Cells::Categorical(cells, levels) => Cells::Categorical(pick(cells), levels.clone()),
+            Cells::Ordered(cells, levels) => Cells::Ordered(pick(cells), levels.clone()),
         };
         Self { name: self.name.clone(), cells }
     }

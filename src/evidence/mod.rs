@@ -1,6 +1,7 @@
 //! POST's p-values for each feature: analytic ones from `screen/`, and those from `permute/`. [`Tester`] leads both.
 //! `taxa/` tests each feature and clade by itself.
 
+mod joint;
 mod levels;
 mod permute;
 mod permuted;

@@ -32,27 +32,57 @@ pub(super) struct Permuted<'a> {
 
 impl Permuted<'_> {
     /// Adds permutation p-values for the combined statistic to the analytic tests.
-    pub fn add_to(&self, evidence: &mut Evidence, projection: &Projection) -> Result<()> {
-        let Self { model, schedule, safeguards, compute, .. } = *self;
-        let (features, kinds): (Vec<Feature>, _) = (evidence.tested().collect(), self.neighbourhoods.kinds());
+    pub fn add_to(&self, evidence: &mut Evidence, study: &Study, projection: &Projection) -> Result<()> {
+        let features: Vec<Feature> = evidence.tested().collect();
+        let mut tests = self.of_scores(self.model, &features, projection)?;
+        if let Some(other) = self.model.second_opinion() {
+            keep_weaker(
+                &mut tests,
+                self.of_scores(other, &features, &Projection::new(&study.abundances, other.space()))?,
+            );
+        }
+        record(evidence, &features, &tests);
+        Ok(())
+    }
+
+    fn of_scores(
+        &self,
+        model: &NullModel,
+        features: &[Feature],
+        projection: &Projection,
+    ) -> Result<Vec<Series<Permutation>>> {
+        let Self { neighbourhoods, schedule, safeguards, compute, .. } = *self;
+        let kinds = neighbourhoods.kinds();
         let (monitor, resampler) = (&compute.monitor, model.resampler(safeguards, schedule.seed));
         let run = |engine: &mut dyn Engine| {
             let caps = safeguards.then(|| model.caps(projection));
             let mut statistics = WeightedScores::new(projection, &kinds, caps, engine, monitor)?;
-            run_rounds(&mut statistics, &features, &resampler, schedule, monitor)
+            run_rounds(&mut statistics, features, &resampler, schedule, monitor)
         };
         let load = |cpu: CpuEngine<'_>| {
             let cycles = kinds.iter().map(|kind| cpu.estimate(kind, projection).permutations(schedule.likely_draws()));
             Load { job: Job::Permutations, cycles: cycles.sum() }
         };
-        let tests = monitor.time(Stage::Permutations, || compute.run(projection.factors(), load, run))?;
-        record(evidence, &features, &tests);
-        Ok(())
+        monitor.time(Stage::Permutations, || compute.run(projection.factors(), load, run))
+    }
+
+    fn of_kernels(&self, model: &NullModel, features: &[Feature], study: &Study) -> Result<Vec<Series<Permutation>>> {
+        let Self { neighbourhoods, schedule, safeguards, compute, .. } = *self;
+        let samples = study.depths.len();
+        let (monitor, resampler) = (&compute.monitor, model.resampler(safeguards, schedule.seed));
+        let run = |engine: &mut dyn Engine| {
+            let mut statistics =
+                KernelForms::new(neighbourhoods, &model.space().weighting, &resampler, engine, monitor);
+            run_rounds(&mut statistics, features, &resampler, schedule, monitor)
+        };
+        let forms = (features.len() * neighbourhoods.grid().len()) as f64 * schedule.likely_draws();
+        let cycles = forms * (samples * samples / 2) as f64 / PRODUCTS_A_CYCLE;
+        let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles };
+        monitor.time(Stage::Permutations, || compute.run(&Factors::of_proportions(study), load, run))
     }
 
     /// Replaces the p-values with those of a metric that has no factored form.
     pub fn replace(&self, evidence: &mut Evidence, study: &Study) -> Result<()> {
-        let Self { neighbourhoods, model, schedule, safeguards, compute } = *self;
         let samples = study.depths.len();
         if samples > MOST_SAMPLES_FOR_KERNELS {
             refuse!(
@@ -61,16 +91,10 @@ impl Permuted<'_> {
             );
         }
         let features: Vec<Feature> = evidence.tested().collect();
-        let (monitor, resampler) = (&compute.monitor, model.resampler(safeguards, schedule.seed));
-        let run = |engine: &mut dyn Engine| {
-            let mut statistics =
-                KernelForms::new(neighbourhoods, &model.space().weighting, &resampler, engine, monitor);
-            run_rounds(&mut statistics, &features, &resampler, schedule, monitor)
-        };
-        let forms = (features.len() * evidence.places()) as f64 * schedule.likely_draws();
-        let cycles = forms * (samples * samples / 2) as f64 / PRODUCTS_A_CYCLE;
-        let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles };
-        let tests = monitor.time(Stage::Permutations, || compute.run(&Factors::of_proportions(study), load, run))?;
+        let mut tests = self.of_kernels(self.model, &features, study)?;
+        if let Some(other) = self.model.second_opinion() {
+            keep_weaker(&mut tests, self.of_kernels(other, &features, study)?);
+        }
         record(evidence, &features, &tests);
 
         let tails = |test: &Permutation| Tails::from_upper(test.p_value.ln().min(-f64::EPSILON));
@@ -99,6 +123,13 @@ impl Permuted<'_> {
                 }
             }
         }
+    }
+}
+
+fn keep_weaker(tests: &mut [Series<Permutation>], others: Vec<Series<Permutation>>) {
+    for (tests, others) in tests.iter_mut().zip(others) {
+        tests.combined = tests.combined.or_weaker(others.combined);
+        tests.by_c.iter_mut().zip(others.by_c).for_each(|(test, other)| *test = test.or_weaker(other));
     }
 }
 

@@ -123,6 +123,15 @@ impl Evidence {
         }
     }
 
+    /// Gives some features other tests at c = 0.
+    pub(super) fn replace_single(&mut self, single: &ByFeature<Option<Tails>>, capped: bool) {
+        for (feature, tails) in single.enumerate().filter_map(|(feature, tails)| Some((feature, (*tails)?))) {
+            self.by_c_mut(feature)[Place::ALONE.index()] = tails;
+            self.features[feature].combined = tails;
+        }
+        self.combine(capped);
+    }
+
     pub(super) fn places(&self) -> usize {
         self.mean_neighbours.len()
     }

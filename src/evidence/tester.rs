@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Evidence, Schedule, Status, levels, permuted::Permuted, screen::Screen};
+use super::{Evidence, Schedule, Status, joint, levels, permuted::Permuted, screen::Screen};
 use crate::{
     data::{ByFeature, Feature},
     engine::{Compute, CpuEngine, Engine, Job, Load},
@@ -71,7 +71,8 @@ impl Tester<'_> {
                         finished.push((part.outcome, std::mem::take(&mut found[part.outcome])));
                     }
                 }
-                receive(finished.into_par_iter().map(|(outcome, parts)| (outcome, self.whole(parts))).collect())?;
+                let whole = |(outcome, parts)| (outcome, self.whole(parts, outcomes[outcome], &adjusted));
+                receive(finished.into_par_iter().map(whole).collect())?;
             }
         }
         Ok(())
@@ -90,9 +91,17 @@ impl Tester<'_> {
         Ok(levels::of_outcome(parts, self.method.safeguards))
     }
 
-    fn whole(self, mut parts: Vec<(usize, Evidence)>) -> Evidence {
+    fn whole(self, mut parts: Vec<(usize, Evidence)>, models: &[NullModel], adjusted: &Projection) -> Evidence {
         parts.sort_by_key(|&(position, _)| position);
-        levels::of_outcome(parts.into_iter().map(|(_, evidence)| evidence).collect(), self.method.safeguards)
+        let (parts, safeguards) = (Vec::from_iter(parts.into_iter().map(|(_, part)| part)), self.method.safeguards);
+        let is_joint =
+            self.neighbourhoods.metric() == Metric::Aitchison && NullModel::are_orthogonal(models, self.covariates);
+        let joint = is_joint.then(|| joint::tails(&parts, adjusted, safeguards));
+        let mut evidence = levels::of_outcome(parts, safeguards);
+        if let Some(single) = joint {
+            evidence.replace_single(&single, safeguards);
+        }
+        evidence
     }
 
     fn add_effects(self, block: &mut [Evidence], models: &[&NullModel], adjusted: &Projection) {
@@ -110,7 +119,11 @@ impl Tester<'_> {
         let Some(schedule) = method.permutations else { return Ok(block) };
         for (evidence, model) in block.iter_mut().zip(models) {
             let permuted = Permuted { neighbourhoods, model, schedule, safeguards: method.safeguards, compute };
-            if is_analytic { permuted.add_to(evidence, projection)? } else { permuted.replace(evidence, study)? }
+            if is_analytic {
+                permuted.add_to(evidence, study, projection)?
+            } else {
+                permuted.replace(evidence, study)?
+            }
         }
         Ok(block)
     }
@@ -123,7 +136,7 @@ impl Tester<'_> {
     ) -> Result<Vec<Evidence>> {
         let (monitor, Method { safeguards, is_exact, .. }) = (&self.compute.monitor, self.method);
         let square_scores: &Vec<ByFeature<f64>> = &monitor.time(Stage::NullModel, || {
-            models.par_iter().map(|model| model.square_scores(projection, safeguards)).collect()
+            models.par_iter().map(|model| model.square_scores(&self.study.abundances, projection, safeguards)).collect()
         });
         let single: &Vec<ByFeature<Tails>> = &monitor
             .time(Stage::Tails, || square_scores.par_iter().map(|scores| single_tails(projection, scores)).collect());

@@ -22,8 +22,10 @@ fn usual_effect(tested: Trait) -> (f64, f64) {
 pub(super) fn bayes_factors(tested: Trait, deviate: f64, sensitivity: f64) -> [f64; 2] {
     let (mean, sd) = usual_effect(tested);
     let variance = 1.0 + (sd * sensitivity).powi(2);
+    let ln_ratio = |deviate: f64| 0.5 * (deviate * deviate - (deviate - mean * sensitivity).powi(2) / variance);
     [deviate, -deviate].map(|deviate| {
-        let ln_ratio = 0.5 * (deviate * deviate - (deviate - mean * sensitivity).powi(2) / variance);
+        // A normal effect can have the wrong sign, which must not make a fall evidence of a rise.
+        let ln_ratio = if deviate < 0.0 { ln_ratio(deviate).min(ln_ratio(0.0)) } else { ln_ratio(deviate) };
         ln_ratio.clamp(-50.0, 50.0).exp() / variance.sqrt()
     })
 }

@@ -26,7 +26,7 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
     let (mut types, mut lines, mut line) = (Vec::new(), Vec::new(), Line::default());
     while sheet.read_held_row(&mut line)? {
         if is_types_row(&line) {
-            types = sheet.cells(&line).take(columns.len()).map(|cell| cell.to_lowercase()).collect();
+            types = sheet.cells(&line).take(columns.len()).map(|cell| cell.into_owned()).collect();
         } else if !line.is_comment() {
             columns.iter_mut().zip(sheet.full_row(&line)?).for_each(|(column, cell)| column.push(&cell));
             lines.push(line.number);
@@ -43,18 +43,26 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
         if index == id_column || name.is_empty() {
             continue;
         }
-        let cells = cleaned(cells.iter());
-        let cells = match types.get(index).filter(|_| index > 0).map_or("", String::as_str) {
-            "" => Cells::Text(cells),
-            "numeric" => Cells::Numeric(cells),
-            "categorical" => Cells::Categorical(cells, Vec::new()),
-            other => {
-                refuse!("#q2:types calls column {} {}; write categorical or numeric", quoted(&name), quoted(other))
-            }
+        let kind = types.get(index).filter(|_| index > 0).map_or("", String::as_str);
+        let Some(cells) = typed(cleaned(cells.iter()), kind) else {
+            refuse!("#q2:types calls column {} {}; write categorical or numeric", quoted(&name), quoted(kind))
         };
         metadata = metadata.with_column(Column { name, cells })?;
     }
     Ok(metadata)
+}
+
+/// Beside QIIME 2's kinds there is `ordered` with a JSON list of the levels, by which R and pandas hand theirs over.
+fn typed(cells: Strings, kind: &str) -> Option<Cells> {
+    Some(match &*kind.to_lowercase() {
+        "" => Cells::Text(cells),
+        "numeric" => Cells::Numeric(cells),
+        "categorical" => Cells::Categorical(cells, Vec::new()),
+        _ => {
+            let levels: Vec<String> = serde_json::from_str(kind.strip_prefix("ordered")?).ok()?;
+            Cells::Ordered(cells, cleaned(levels).iter().map(str::to_owned).collect())
+        }
+    })
 }
 
 /// The first column, unless it cannot be the ids and another is headed as if it were.

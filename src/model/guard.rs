@@ -19,6 +19,11 @@ pub(crate) const GUARD_FROM: f64 = 2.0;
 /// No permutation is as unlikely as e^-30.
 const UNREACHED_DEVIANCE: f64 = 60.0;
 
+/// A deviance may pass a second model's by this share, and by at most that much. Without it, the lesser of two noisy
+/// values would be too small on average.
+const SLACK: f64 = 0.5;
+const MOST_SLACK: f64 = 2.0;
+
 /// A cumulant generating function's value, and its first and second derivatives.
 pub(super) type Cumulants = [f64; 3];
 
@@ -50,6 +55,27 @@ pub(super) fn capped_squares(
         square.min(square_norm * largest_share(deviance, df))
     };
     products.par_iter().enumerate().map_init(|| vec![0.0; projection.rows()], capped).collect::<Vec<_>>().into()
+}
+
+/// The most that evidence may count as, where a second model gives it this `deviance`.
+pub(crate) fn with_slack(deviance: f64) -> f64 {
+    deviance + (SLACK * deviance).min(MOST_SLACK)
+}
+
+/// Lowers each of the `squares` until its Beta tail is hardly thinner than that of the `other` model's.
+pub(super) fn cap_at_other(
+    squares: &mut ByFeature<f64>,
+    projection: &Projection,
+    other: &ByFeature<f64>,
+    other_projection: &Projection,
+) {
+    let [df, other_df] = [projection, other_projection].map(|projection| projection.residual_df() as f64 - 1.5);
+    for feature in other.positions() {
+        let other_share = other[feature] / other_projection.square_norms[feature].max(f64::MIN_POSITIVE);
+        let deviance = -(-other_share.min(1.0)).ln_1p() * other_df;
+        let share = -(-with_slack(deviance) / df).exp_m1();
+        squares[feature] = squares[feature].min(share * projection.square_norms[feature]);
+    }
 }
 
 /// The normal deviate with the same tail as a standardised `score` has under the `law`, by Barndorff-Nielsen's

@@ -6,13 +6,14 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{
-    Caps, Covariates, Effect, Image, Projection, Projector, Space,
+    Caps, Covariates, Effect, Projection, Projector, Space,
     effects::Estimator,
     guard::{self, Law},
 };
 use crate::{
     data::{ByFeature, Feature},
     numeric::{Random, dot, project_off, random},
+    study::LogAbundances,
 };
 
 /// An outcome fitted to the covariates alone.
@@ -24,10 +25,15 @@ pub(crate) struct NullModel {
     /// y, for each sample.
     pub(super) response: Vec<f64>,
     pub(super) family: Box<dyn Family>,
+    /// A model that gives the same scores another variance and law. Evidence counts only as far as both see it.
+    pub(super) second_opinion: Option<Box<NullModel>>,
 }
 
 /// What differs between null models once they are fitted.
 pub(super) trait Family: Law + Debug + Send {
+    /// What was fitted, in words.
+    fn description(&self) -> String;
+
     /// The least that the residuals' sum of squares counts as, in the scores.
     fn least_dispersion(&self, residual_df: usize, safeguards: bool) -> f64;
 
@@ -45,15 +51,44 @@ impl NullModel {
         &self.space
     }
 
-    /// u_l² for every feature, where u = F'e, and e is ε scaled to unit length.
-    pub fn square_scores(&self, projection: &Projection, safeguards: bool) -> ByFeature<f64> {
+    pub fn description(&self) -> String {
+        self.family.description()
+    }
+
+    /// Whether there are several `models`, whose scores are uncorrelated and in the space of the `covariates`.
+    pub fn are_orthogonal(models: &[Self], covariates: &Covariates) -> bool {
+        let is_orthogonal = |(index, model): (usize, &Self)| {
+            let is_across =
+                |other: &Self| dot(&model.residuals, &other.residuals).abs() < 1e-6 * model.residuals.len() as f64;
+            *model.space == *covariates.unweighted && models[..index].iter().all(is_across)
+        };
+        models.len() > 1 && models.iter().enumerate().all(is_orthogonal)
+    }
+
+    pub fn second_opinion(&self) -> Option<&Self> {
+        self.second_opinion.as_deref()
+    }
+
+    /// u_l² for every feature, where u = F'e, and e is ε scaled to unit length. F is the `projection` of the `abundances`.
+    pub fn square_scores(
+        &self,
+        abundances: &LogAbundances,
+        projection: &Projection,
+        safeguards: bool,
+    ) -> ByFeature<f64> {
         let dispersion = self.dispersion(&self.residuals, safeguards);
         let products = projection.products(&self.residuals);
-        if safeguards {
+        let mut squares = if safeguards {
             guard::capped_squares(projection, &*self.family, &products, dispersion)
         } else {
             products.iter().map(|product| product * product / dispersion).collect()
+        };
+        if let Some(other) = self.second_opinion() {
+            let its_projection = Projection::new(abundances, other.space());
+            let its_squares = other.square_scores(abundances, &its_projection, safeguards);
+            guard::cap_at_other(&mut squares, projection, &its_squares, &its_projection);
         }
+        squares
     }
 
     /// Every feature's tail guard, for use on many draws.
@@ -83,10 +118,10 @@ impl NullModel {
         project_off(covariates.design(), &self.response)
     }
 
-    /// The normal deviate with the same tail as a row's standardised `score`. The `projector`, which is for this model's
-    /// space, has made the row's `image`.
-    pub fn deviate(&self, projector: &Projector<'_>, image: &Image, score: f64) -> f64 {
-        guard::deviate(&*self.family, score, || projector.dense(image))
+    /// One for this model, and one for any second opinion.
+    pub fn judges(&self) -> Vec<Judge<'_>> {
+        let models = [self].into_iter().chain(self.second_opinion());
+        models.map(|model| Judge { law: &*model.family, projector: Projector::new(model.space()) }).collect()
     }
 
     pub fn resampler(&self, safeguards: bool, seed: u64) -> Resampler<'_> {
@@ -100,6 +135,20 @@ impl NullModel {
 
     fn dispersion(&self, residuals: &[f64], safeguards: bool) -> f64 {
         dot(residuals, residuals).max(self.family.least_dispersion(self.space.residual_df(), safeguards))
+    }
+}
+
+/// Gives any row's score its tail.
+pub(crate) struct Judge<'a> {
+    law: &'a dyn Law,
+    projector: Projector<'a>,
+}
+
+impl Judge<'_> {
+    /// The normal deviate with the same tail as a `row`'s score, which `standardised` gives for the row's |f|.
+    pub fn deviate(&self, row: impl Iterator<Item = (usize, f64)>, standardised: impl Fn(f64) -> f64) -> f64 {
+        let image = self.projector.image(row);
+        guard::deviate(self.law, standardised(image.square_norm.sqrt()), || self.projector.dense(&image))
     }
 }
 

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::Weighting;
-use crate::numeric::Span;
+use crate::numeric::{Span, orthonormal_basis};
 
 /// A weighting of the samples, less the covariates.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,10 @@ impl Space {
 
     pub fn unweighted(design: DMatrix<f64>) -> Self {
         Self { weighting: Weighting::Diagonal(vec![1.0; design.nrows()]), basis: design }
+    }
+
+    pub fn weighted(weighting: Weighting, design: &DMatrix<f64>) -> Self {
+        Self { basis: orthonormal_basis(&weighting.apply_to_columns(design)), weighting }
     }
 
     pub fn residual_df(&self) -> usize {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use crate::{data::Sample, numeric::orthonormal_basis};
+use crate::data::Sample;
 
 /// Which samples belong together.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,11 @@ impl Subjects {
             samples.iter().for_each(|&sample| of_sample[sample] = subject);
         }
         (samples.len() < codes.len()).then(|| Self { of_sample: of_sample.into(), samples })
+    }
+
+    /// So many samples, of which no two belong together.
+    pub fn one_each(samples: usize) -> Self {
+        Self { of_sample: (0..samples as u32).collect(), samples: (0..samples).map(|sample| vec![sample]).collect() }
     }
 
     pub fn count(&self) -> usize {
@@ -90,9 +95,10 @@ impl Subjects {
         self.samples.iter().map(|samples| values[samples[0]]).collect()
     }
 
-    /// An orthonormal basis of the subjects' mean covariates.
-    pub fn mean_design(&self, design: &DMatrix<f64>) -> DMatrix<f64> {
-        let means = design.column_iter().flat_map(|column| self.means(column.as_slice()));
-        orthonormal_basis(&DMatrix::from_iterator(self.count(), design.ncols(), means))
+    /// For each subject and column, the sum over its samples with these `weights`.
+    pub fn sums_of_columns(&self, weights: &[f64], columns: &DMatrix<f64>) -> DMatrix<f64> {
+        DMatrix::from_fn(self.count(), columns.ncols(), |subject, column| {
+            self.samples[subject].iter().map(|&sample| weights[sample] * columns[(sample, column)]).sum()
+        })
     }
 }

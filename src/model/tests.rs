@@ -40,7 +40,7 @@ pub(crate) fn covariates(per_subject: u32) -> Covariates {
 }
 
 pub(crate) fn continuous(covariates: &Covariates) -> NullModel {
-    family::fit(&Numbers(&normals(1)), covariates).unwrap()
+    family::fit(&Numbers(&normals(1)), covariates, true).unwrap()
 }
 
 fn dense(abundances: &LogAbundances, feature: usize) -> DVector<f64> {
@@ -61,7 +61,7 @@ fn models() -> Vec<NullModel> {
     {
         let cases = Cases::new(values.iter().map(|&value| value > 0.0).collect(), covariates.design());
         let responses: [&dyn Response; 2] = [&Numbers(&values), &cases];
-        models.extend(responses.map(|response| family::fit(response, &covariates).unwrap()));
+        models.extend(responses.map(|response| family::fit(response, &covariates, true).unwrap()));
     }
     models
 }
@@ -70,7 +70,7 @@ fn models() -> Vec<NullModel> {
 fn the_scores_and_effects_of_a_number_are_those_of_least_squares() {
     let (abundances, covariates) = (abundances(9), covariates(1));
     let (model, adjusted) = (continuous(&covariates), Projection::new(&abundances, &covariates.unweighted));
-    let (scores, effects) = (model.square_scores(&adjusted, false), model.effects(&adjusted, &covariates));
+    let (scores, effects) = (model.square_scores(&abundances, &adjusted, false), model.effects(&adjusted, &covariates));
     let x = with_outcome(covariates.design(), &normals(1));
     let inverse = x.tr_mul(&x).try_inverse().unwrap();
     for (feature, score) in scores.enumerate() {
@@ -90,7 +90,7 @@ fn clustered_errors_are_the_sandwich_estimate() {
     let of_subject = |stream| (0..SAMPLES).map(|sample| normals(stream)[sample / 4]).collect::<Vec<f64>>();
     let design = DMatrix::from_iterator(SAMPLES, 2, [1.0; SAMPLES].into_iter().chain(of_subject(0)));
     let covariates = Covariates::new(orthonormal_basis(&design), covariates(4).subjects);
-    let (abundances, model) = (abundances(9), family::fit(&Numbers(&of_subject(1)), &covariates).unwrap());
+    let (abundances, model) = (abundances(9), family::fit(&Numbers(&of_subject(1)), &covariates, true).unwrap());
     let effects = model.effects(&Projection::new(&abundances, &covariates.unweighted), &covariates);
 
     let x = with_outcome(&design, &of_subject(1));
@@ -134,8 +134,9 @@ fn the_guard_lowers_only_a_score_that_rests_on_one_outlier() {
     };
     let mut outcome = normals(1);
     outcome[0] = 30.0;
-    let model = family::fit(&Numbers(&outcome), &covariates).unwrap();
+    let model = family::fit(&Numbers(&outcome), &covariates, true).unwrap();
     let projection = Projection::new(&abundances, model.space());
-    let [plain, guarded] = [false, true].map(|safeguards| model.square_scores(&projection, safeguards).to_vec());
+    let [plain, guarded] =
+        [false, true].map(|safeguards| model.square_scores(&abundances, &projection, safeguards).to_vec());
     assert!(guarded[0] < 0.3 * plain[0] && guarded[1] == plain[1], "{guarded:?} for {plain:?}");
 }

@@ -1,8 +1,12 @@
 //! The linear map from samples to rows whose residuals are uncorrelated, with equal variance.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use super::Subjects;
+use crate::numeric::dot;
+
+/// An anchor outweighs the subjects' sums so many times. More would cost the sparse form its digits.
+const ANCHOR_WEIGHT: f64 = 16.0;
 
 /// The paper's D, and what takes its place where samples share subjects.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,19 +18,36 @@ pub(crate) enum Weighting {
     /// A row for each sample. After the samples' `weights`, a subject's mean is scaled by `between` and the
     /// departures from it by `within`.
     Nested { subjects: Subjects, weights: Vec<f64>, between: Vec<f64>, within: Vec<f64> },
+    /// A row for each subject: the sum of its samples, each times its weight. Then a heavy row for each column of the
+    /// `anchors`, which span some covariates. So those are fitted to the samples, and cost the subjects no freedom.
+    SubjectSums { subjects: Subjects, weights: Vec<f64>, anchors: DMatrix<f64> },
 }
 
 impl Weighting {
+    /// The `covariates` that are to be anchored are orthonormal, and there is at least one.
+    pub fn subject_sums(subjects: &Subjects, weights: Vec<f64>, covariates: &DMatrix<f64>) -> Self {
+        let sums = subjects.sums_of_columns(&weights, covariates);
+        let (pulls, one_sample) =
+            (sums.tr_mul(&sums).symmetric_eigen(), dot(&weights, &weights) / weights.len() as f64);
+        let lengths = pulls.eigenvalues.map(|pull| (ANCHOR_WEIGHT * pull.max(0.0) + one_sample).sqrt());
+        let anchors = covariates * (pulls.eigenvectors * DMatrix::from_diagonal(&lengths));
+        Self::SubjectSums { subjects: subjects.clone(), weights, anchors }
+    }
+
     pub fn rows(&self) -> usize {
-        let (Self::Diagonal(weights) | Self::SubjectMeans { weights, .. } | Self::Nested { weights, .. }) = self;
-        weights.len()
+        match self {
+            Self::Diagonal(weights) | Self::SubjectMeans { weights, .. } | Self::Nested { weights, .. } => {
+                weights.len()
+            }
+            Self::SubjectSums { subjects, anchors, .. } => subjects.count() + anchors.ncols(),
+        }
     }
 
     /// The image of a constant, where no entry of it is zero. Distances between rows are taken after dividing by it.
     pub fn row_weights(&self) -> Option<&[f64]> {
         match self {
             Self::Diagonal(weights) | Self::SubjectMeans { weights, .. } => Some(weights),
-            Self::Nested { .. } => None,
+            Self::Nested { .. } | Self::SubjectSums { .. } => None,
         }
     }
 
@@ -47,6 +68,16 @@ impl Weighting {
                     let scaled = values.iter().map(|value| between[subject] * mean + within[subject] * (value - mean));
                     rows.extend(subjects.samples_of(subject).iter().copied().zip(scaled));
                 });
+                rows
+            }
+            Self::SubjectSums { subjects, weights, anchors } => {
+                let (entries, mut rows) = (entries.collect::<Vec<_>>(), Vec::new());
+                let weighted = entries.iter().map(|&(sample, value)| (sample, weights[sample] * value));
+                subjects
+                    .for_each_with_entries(weighted, |subject, _, values| rows.push((subject, values.iter().sum())));
+                for (row, anchor) in (subjects.count()..).zip(anchors.column_iter()) {
+                    rows.push((row, entries.iter().map(|&(sample, value)| anchor[sample] * value).sum()));
+                }
                 rows
             }
         }
@@ -79,6 +110,11 @@ impl Weighting {
                         * (between[subject] * means[subject] + within[subject] * (rows[sample] - means[subject]))
                 };
                 subjects.of_each_sample().enumerate().map(scaled).collect()
+            }
+            Self::SubjectSums { subjects, weights, anchors } => {
+                let anchored = anchors * DVector::from_column_slice(&rows[subjects.count()..]);
+                let share = |(sample, subject): (usize, usize)| weights[sample] * rows[subject] + anchored[sample];
+                subjects.of_each_sample().enumerate().map(share).collect()
             }
         }
     }

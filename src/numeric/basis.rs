@@ -16,6 +16,24 @@ impl Span {
         Self { rows, directions: vec![DVector::from_element(rows, (rows as f64).sqrt().recip())] }
     }
 
+    /// The intercept, then a contrast of each stratum with the first and all later ones. `codes` holds 0 to `count` - 1.
+    pub fn of_strata(codes: &[f64], count: usize) -> Self {
+        let mut span = Self::of_intercept(codes.len());
+        for stratum in (1..count).map(|stratum| stratum as f64) {
+            let is_other = |code: f64| code == 0.0 || code > stratum;
+            let own = codes.iter().filter(|&&code| code == stratum).count() as f64;
+            let others = codes.iter().filter(|&&code| is_other(code)).count() as f64;
+            let contrast = |&code: &f64| f64::from(code == stratum) / own - f64::from(is_other(code)) / others;
+            span.directions.push(DVector::from_iterator(codes.len(), codes.iter().map(contrast)).normalize());
+        }
+        span
+    }
+
+    /// The direction that was added last.
+    pub fn last(&self) -> &[f64] {
+        self.directions.last().map_or(&[], DVector::as_slice)
+    }
+
     pub fn rank(&self) -> usize {
         self.directions.len()
     }

@@ -22,12 +22,12 @@ pub(super) fn draw(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>, from: Poin
         .row(entry.feature)
         .iter()
         .for_each(|(sample, value)| percents[sample] = 100.0 * value / study.depths[sample]);
-    let (scale, outcome) = (LogScale::new(percents.iter().copied()), view.summary.samples.outcome.as_str());
-    let panel = Panel { percents, scale, outcome, from, to };
-    let outcome = &view.results.comparison.outcome;
+    let (scale, outcome) = (LogScale::new(percents.iter().copied()), &view.results.comparison.outcome);
+    let (values, label) = outcome.axis();
+    let panel = Panel { percents, scale, outcome: label.unwrap_or(&view.summary.samples.outcome), from, to };
     match outcome.levels() {
-        [] => panel.draw_trend(svg, outcome.values()),
-        levels => panel.draw_groups(svg, outcome.values(), levels),
+        [] => panel.draw_trend(svg, values),
+        levels => panel.draw_groups(svg, values, levels),
     }
 }
 

@@ -38,19 +38,23 @@ fn program(view: &View<'_>) -> Option<String> {
 fn model(view: &View<'_>) -> Option<String> {
     let samples = &view.summary.samples;
     let outcome = &view.wording().description;
-    let covariates = match &view.run.model.covariates {
-        Some(formula) if !samples.covariates.is_empty() => format!("adjusted for {formula}"),
-        _ => "had no covariates".to_owned(),
+    let covariates = match &samples.covariates[..] {
+        [] => "had no covariates".to_owned(),
+        terms => format!("adjusted for {}", terms.join(", ")),
     };
-    let subjects = (view.run.model.subject.as_ref().zip(samples.subjects)).map(|(column, count)| {
-        format!(" It allowed for dependence among samples with the same {column} ({count} in all).")
+    let subjects = samples.subject_column.as_ref().zip(samples.subjects).map(|(column, count)| {
+        let groups = samples.group_sizes().map(|sizes| format!("; {sizes}")).unwrap_or_default();
+        format!(" It allowed for dependence among samples with the same {column} ({count} in all{groups}).")
     });
-    let only: Vec<String> = view.run.model.only.iter().map(|(column, value)| format!("{column} = {value}")).collect();
+    let (equal, others) = (view.run.model.only.iter(), view.run.model.conditions.iter().map(ToString::to_string));
+    let only: Vec<String> = equal.map(|(column, value)| format!("{column} = {value}")).chain(others).collect();
     let only = if only.is_empty() { String::new() } else { format!(", selected by {}", only.join(", ")) };
     Some(format!(
-        "The analysis used {} of the table's {} samples{only}. The outcome was {outcome}, and the model {covariates}.{}",
+        "The analysis used {} of the table's {} samples{only}. The outcome was {outcome}, and the model {covariates}. \
+         The null model was {}.{}",
         samples.kept,
         samples.in_table,
+        samples.fit(),
         subjects.unwrap_or_default()
     ))
 }

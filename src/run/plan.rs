@@ -45,17 +45,20 @@ impl Plan {
             grid: setup.settings.borrowing.grid.clone(),
         };
 
-        let mut batches: Vec<Batch> = Vec::new();
+        let mut sets: Vec<(WorkKey, Vec<(usize, Comparison)>)> = Vec::new();
         for (position, (comparison, key)) in comparisons.into_iter().enumerate() {
-            let comparison = (position, Arc::new(comparison));
-            match batches.iter_mut().find(|batch| batch.key == key) {
-                Some(batch) => batch.comparisons.push(comparison),
-                None => batches.push(Batch { key, comparisons: vec![comparison], null_models: Vec::new() }),
+            match sets.iter_mut().find(|(shared, _)| *shared == key) {
+                Some((_, comparisons)) => comparisons.push((position, comparison)),
+                None => sets.push((key, vec![(position, comparison)])),
             }
         }
-        for Batch { key, comparisons, null_models } in &mut batches {
-            let fits = comparisons.par_iter().map(|(_, comparison)| comparison.outcome.null_models(&key.covariates));
-            *null_models = first_error(fits)?;
+        let mut batches = Vec::new();
+        for (key, mut comparisons) in sets {
+            let safeguards = setup.settings.method.safeguards;
+            let null_models =
+                first_error(comparisons.par_iter_mut().map(|(_, own)| own.fit(&key.covariates, safeguards)))?;
+            let comparisons = comparisons.into_iter().map(|(position, own)| (position, Arc::new(own))).collect();
+            batches.push(Batch { key, comparisons, null_models });
         }
         Ok(Self { layout: Arc::new(layout), batches })
     }
@@ -103,7 +106,7 @@ fn comparisons(setup: &Setup<'_>, model: &Model, is_one_of_many: bool) -> Result
     let named = |error: Error| if is_one_of_many { error.at(format!("outcome {}", quoted(name))) } else { error };
     let mut comparisons = vec![setup.comparison(model).map_err(named)?];
     let outcome = Arc::clone(&comparisons[0].0.outcome);
-    if let Some((reference, others)) = outcome.parts().split_first() {
+    if let Some((reference, others)) = outcome.levels().split_first().filter(|_| !outcome.parts().is_empty()) {
         for level in others {
             let name = format!("{name}: {level} vs {reference}");
             let pair = setup.comparison(&model.clone().case(level).reference(reference));

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::{SampleAccount, Settings};
 use crate::{
-    cohort::{Cohort, Model, Roster, oriented},
+    cohort::{Cohort, Model, Roster, named_like_subjects, oriented},
     data::{BySample, FeatureTable, Metadata, TableColumn, Taxonomy},
     engine::Compute,
     error::{Result, quoted},
     evidence::{Method, Taxa, Tester},
-    model::{Covariates, Outcome, Subjects, code_outcome},
+    model::{Covariates, NullModel, Outcome, Subjects, code_outcome, level_sizes},
     neighbours::{Hierarchy, Neighbourhoods, Relatedness},
     study::{Census, Inputs, Study, Values},
 };
@@ -21,6 +21,7 @@ pub(crate) struct Setup<'a> {
     pub relatedness: Relatedness<'a>,
     pub taxonomy: Option<&'a Taxonomy>,
     pub settings: Settings,
+    subject_like: Vec<String>,
 }
 
 /// The samples, reads and design of a test. Outcomes with equal keys share their study and its projections.
@@ -57,20 +58,33 @@ impl<'a> Setup<'a> {
         settings: &Settings,
     ) -> Result<Self> {
         let inputs = Inputs::new(oriented(table, metadata)?, settings.values);
-        Ok(Self { inputs, metadata, relatedness, taxonomy, settings: settings.clone() })
+        Ok(Self {
+            inputs,
+            metadata,
+            relatedness,
+            taxonomy,
+            settings: settings.clone(),
+            subject_like: named_like_subjects(metadata),
+        })
     }
 
     pub fn roster(&self) -> Roster<'_> {
         let Inputs { table, depths, values, .. } = &self.inputs;
         let min_depth = if *values == Values::Counts { self.settings.min_depth } else { 0.0 };
-        Roster { table_ids: table.sample_ids(), depths, metadata: self.metadata, min_depth }
+        Roster {
+            table_ids: table.sample_ids(),
+            depths,
+            metadata: self.metadata,
+            min_depth,
+            subject_like: &self.subject_like,
+        }
     }
 
     pub fn comparison(&self, model: &Model) -> Result<(Comparison, WorkKey)> {
-        let Cohort { columns, design, subjects, outcome, outcome_column, dropped } = self.roster().cohort(model)?;
-        let outcome = code_outcome(outcome, &design)
-            .map_err(|error| error.at(format_args!("outcome {}", quoted(&outcome_column))))?;
+        let Cohort { columns, design, subjects, possible_subjects, outcome, dropped } = self.roster().cohort(model)?;
         let (name, residual_df) = (model.outcome_name()?.to_owned(), columns.len() - design.rank());
+        let outcome =
+            code_outcome(outcome, &design).map_err(|error| error.at(format_args!("outcome {}", quoted(&name))))?;
         let covariates = Covariates::new(design.basis, subjects.as_ref().and_then(|ids| Subjects::new(&ids.codes)));
         let mut key = WorkKey { columns, kept_reads: None, covariates };
         key.kept_reads = self.matching_shares(&self.inputs, &key, &*outcome);
@@ -84,7 +98,16 @@ impl<'a> Setup<'a> {
             covariates: design.used,
             dropped_covariates: design.dropped,
             residual_df,
-            subjects: subjects.map(|ids| ids.levels.len()),
+            null_model: String::new(),
+            subjects: subjects.as_ref().map(|groups| groups.count),
+            subject_column: subjects.map(|groups| groups.name),
+            subjects_by_group: key
+                .covariates
+                .subjects
+                .as_ref()
+                .map(|subjects| count_by_group(subjects, &*outcome))
+                .unwrap_or_default(),
+            possible_subjects,
             matched_depth_ratio: key
                 .kept_reads
                 .as_ref()
@@ -118,6 +141,28 @@ impl<'a> Setup<'a> {
         let neighbourhoods = neighbourhoods?;
         study.account.not_in_tree = neighbourhoods.unplaced_count();
         Ok((Analysis { study, neighbourhoods }, taxa))
+    }
+}
+
+/// How many subjects have a sample in each of the `outcome`'s groups.
+fn count_by_group(subjects: &Subjects, outcome: &dyn Outcome) -> Vec<(String, usize)> {
+    if outcome.groups().is_empty() {
+        return Vec::new();
+    }
+    let mut pairs: Vec<(usize, usize)> =
+        subjects.of_each_sample().zip(outcome.values().iter().map(|&place| place as usize)).collect();
+    pairs.sort_unstable();
+    pairs.dedup();
+    level_sizes(outcome.groups(), &pairs.into_iter().map(|(_, place)| place as f64).collect::<Vec<_>>())
+}
+
+impl Comparison {
+    /// Fits the null models, and enters them in the account.
+    pub fn fit(&mut self, covariates: &Covariates, safeguards: bool) -> Result<Vec<NullModel>> {
+        let models = self.outcome.null_models(covariates, safeguards)?;
+        (self.account.null_model, self.account.residual_df) =
+            (models[0].description(), models[0].space().residual_df());
+        Ok(models)
     }
 }
 

@@ -160,3 +160,11 @@ test_that("the clades are the command's, with their members as a list", {
   expect_true(all(mapply(`%in%`, clades$lead, clades$members)))
   expect_identical(dim(attr(do.call(run, c(study[1:3], alpha = 1e-300)), "clades")), c(0L, ncol(printed)))
 })
+
+test_that("an ordered factor is a trend", {
+  study <- read_study()
+  steps <- seq_len(nrow(study$metadata)) %% 3
+  grades <- factor(steps, labels = c("z \"low\"", "m", "a"), ordered = TRUE)
+  trend <- run(study$table, study$tree, transform(study$metadata, group = grades))
+  expect_equal(trend, run(study$table, study$tree, transform(study$metadata, group = steps)))
+})

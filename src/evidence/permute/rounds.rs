@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use crate::{
     data::Feature,
     error::Result,
-    model::{Draw, Resampler},
+    model::{Draw, Resampler, with_slack},
     monitor::Monitor,
-    numeric::{PValue, simd::LANES},
+    numeric::{PValue, deviate_of, simd::LANES, two_sided},
 };
 
 /// A feature stops once so many permutations have matched it, which leaves its p-value an error of 14%.
@@ -50,6 +50,19 @@ pub struct Permutation {
 }
 
 impl Permutation {
+    /// This test, as far as that under a second model bears it out.
+    pub(in crate::evidence) fn or_weaker(self, other: Self) -> Self {
+        let weaker = |own: PValue, other: PValue| own.max(two_sided(with_slack(deviate_of(other).powi(2)).sqrt()));
+        let p_value = weaker(self.p_value, other.p_value);
+        let family_wise = self.family_wise_p_value.zip(other.family_wise_p_value);
+        Self {
+            p_value,
+            family_wise_p_value: family_wise.map(|(own, other)| weaker(own, other)),
+            is_at_floor: self.is_at_floor && p_value == self.p_value,
+            ..self
+        }
+    }
+
     /// Bonferroni's bound for the smallest of several tests, which were permuted apart.
     pub(crate) fn of_any(tests: impl Iterator<Item = Self> + Clone) -> Option<Self> {
         let scaled = |p_value: PValue| PValue::new(p_value.value() * tests.clone().count() as f64);

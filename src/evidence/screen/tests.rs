@@ -27,8 +27,10 @@ fn p_values_and_shares_are_those_of_the_whole_kernel() {
     };
     let model = continuous(&covariates(1));
     let projection = Projection::new(&abundances(ids.len()), model.space());
-    let (scores, single) =
-        ([model.square_scores(&projection, false)], [ByFeature::filled(Tails::from_ln_odds(9.0), ids.len())]);
+    let (scores, single) = (
+        [model.square_scores(&abundances(ids.len()), &projection, false)],
+        [ByFeature::filled(Tails::from_ln_odds(9.0), ids.len())],
+    );
     let monitor = &Monitor::default();
     let screen = Screen {
         projection: &projection,

@@ -41,7 +41,7 @@ impl Channel {
         scores: ByTaxon<Score>,
         majority: Majority,
     ) -> Self {
-        let (Sources { taxa, model, projector, contrast, .. }, lengths) = (sources, &geometry.lengths);
+        let (Sources { taxa, judges, contrast, .. }, lengths) = (sources, &geometry.lengths);
         let usual_slope = if tested == Trait::Presence { 0.0 } else { majority.effect };
         let deviate = |taxon: Taxon| {
             let (score, length, row) = (scores[taxon], lengths[taxon], taxa.row(taxon, tested));
@@ -51,9 +51,10 @@ impl Channel {
             }
             // The score is that of the row less the majority's slope, which may vary far more than the row does.
             let [_, mean] = contrast.means(row.clone());
-            let image = projector
-                .image(row.map(|(sample, value)| (sample, value - usual_slope * (contrast.outcome[sample] - mean))));
-            Some(model.deviate(projector, &image, score.tested / score.sd(length.max(image.square_norm.sqrt()))?))
+            let row = row.map(|(sample, value)| (sample, value - usual_slope * (contrast.outcome[sample] - mean)));
+            let standardised = |own: f64| score.sd(length.max(own)).map_or(0.0, |sd| score.tested / sd);
+            let deviates = judges.iter().map(|judge| judge.deviate(row.clone(), standardised));
+            deviates.min_by(|left, right| left.abs().total_cmp(&right.abs()))
         };
         let deviates = (0..scores.len()).into_par_iter().map(Taxon::new).map(deviate).collect::<Vec<_>>().into();
 

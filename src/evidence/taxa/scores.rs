@@ -8,7 +8,7 @@ use super::{
     majority::{Majority, Vote},
 };
 use crate::{
-    model::{Covariates, NullModel, Projector},
+    model::{Covariates, Judge, NullModel},
     numeric::{dot, project_off},
 };
 
@@ -22,7 +22,7 @@ pub(super) struct Sources<'a> {
     pub taxa: &'a Taxa,
     pub covariates: &'a Covariates,
     pub model: &'a NullModel,
-    pub projector: &'a Projector<'a>,
+    pub judges: &'a [Judge<'a>],
     pub contrast: &'a Contrast,
 }
 
@@ -62,7 +62,10 @@ pub(super) fn of_abundance(sources: Sources<'_>, lengths: &ByTaxon<f64>) -> (ByT
 
 /// Where some samples show more features than others, a row moves as far as it follows richness among samples with like
 /// outcomes. A difference counts only as far as it holds both with and without the most usual such move.
-pub(super) fn of_presence(sources: Sources<'_>, lengths: &ByTaxon<f64>) -> ByTaxon<Score> {
+///
+/// That move is as large as the one in richness at most, or as the `usual` rise in shares, by which the features that
+/// stood still are seen more often.
+pub(super) fn of_presence(sources: Sources<'_>, lengths: &ByTaxon<f64>, usual: Majority) -> ByTaxon<Score> {
     let Sources { taxa, covariates, contrast: Contrast { weights, outcome }, .. } = sources;
     let mut rest = project_off(covariates.design(), &taxa.richness);
     let along = dot(&rest, outcome) / dot(outcome, outcome);
@@ -71,7 +74,8 @@ pub(super) fn of_presence(sources: Sources<'_>, lengths: &ByTaxon<f64>) -> ByTax
     let slope = |taxon| scale * taxa.row(taxon, Trait::Presence).map(|(sample, _)| rest[sample]).sum::<f64>();
 
     let (votes, observed) = (votes(sources, Trait::Presence, slope), dot(&taxa.richness, weights));
-    let majority = majority(taxa, &votes, lengths, [observed.min(0.0), observed.max(0.0)]);
+    let implied = usual.effect * dot(outcome, weights);
+    let majority = majority(taxa, &votes, lengths, [observed.min(implied).min(0.0), observed.max(implied).max(0.0)]);
     let score = |(&Vote { score, response }, &length): (&Vote, &f64)| {
         let linear = score - majority.effect * response;
         Score {

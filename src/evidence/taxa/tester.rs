@@ -71,12 +71,13 @@ impl<'a> TaxonTester<'a> {
         let Self { taxa, covariates, .. } = *self;
         let (mut channels, mut estimators) = (Vec::new(), Vec::new());
         for (part, model) in models.iter().enumerate() {
-            let (projector, contrast) = (Projector::new(model.space()), Contrast::new(model, covariates));
+            let (judges, contrast) = (model.judges(), Contrast::new(model, covariates));
             let shared = self.unweighted.clone().filter(|_| *model.space() == *covariates.unweighted);
-            let geometries = shared.unwrap_or_else(|| geometries(taxa, &projector));
-            let sources = Sources { taxa, covariates, model, projector: &projector, contrast: &contrast };
-            let (abundance, majority) = scores::of_abundance(sources, &geometries[Trait::Abundance as usize].lengths);
-            let presence = scores::of_presence(sources, &geometries[Trait::Presence as usize].lengths);
+            let geometries = shared.unwrap_or_else(|| geometries(taxa, &Projector::new(model.space())));
+            let sources = Sources { taxa, covariates, model, judges: &judges, contrast: &contrast };
+            let lengths = |of: Trait| &geometries[of as usize].lengths;
+            let (abundance, majority) = scores::of_abundance(sources, lengths(Trait::Abundance));
+            let presence = scores::of_presence(sources, lengths(Trait::Presence), majority);
             let both = scores::of_both(taxa, &abundance, &presence);
             for ((tested, geometry), scores) in Trait::ALL.into_iter().zip(geometries).zip([abundance, presence, both])
             {

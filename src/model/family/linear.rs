@@ -26,32 +26,41 @@ impl Response for Numbers<'_> {
         self.0.to_vec()
     }
 
-    fn fit_independent(&self, design: &Arc<Space>) -> NullModel {
+    fn fit_independent(&self, design: &Arc<Space>, _: bool) -> NullModel {
         let mut residuals = project_off(&design.basis, self.0);
         let root_mean_square = (dot(&residuals, &residuals) / residuals.len() as f64).sqrt();
         residuals.iter_mut().for_each(|residual| *residual /= root_mean_square);
-        let family = Box::new(Linear(Pool::new(residuals.clone())));
-        NullModel { space: Arc::clone(design), residuals, response: self.values(), family }
+        let family =
+            Box::new(Linear { pool: Pool::new(residuals.clone()), name: "linear regression", least_dispersion: 0.0 });
+        NullModel { space: Arc::clone(design), residuals, response: self.values(), family, second_opinion: None }
     }
 
-    fn fit_subjects(&self, subjects: &Subjects, design: &Arc<Space>) -> Result<NullModel, String> {
-        Ok(Numbers(&subjects.firsts(self.0)).fit_independent(design))
+    fn fit_subjects(&self, subjects: &Subjects, design: &Arc<Space>, safeguards: bool) -> Result<NullModel, String> {
+        Ok(Numbers(&subjects.firsts(self.0)).fit_independent(design, safeguards))
     }
 }
 
 /// Each ε_i is a draw from all the residuals.
 #[derive(Debug)]
-struct Linear(Pool);
+pub(super) struct Linear {
+    pub pool: Pool,
+    pub name: &'static str,
+    pub least_dispersion: f64,
+}
 
 impl Law for Linear {
     fn cumulants(&self, weights: &[f64], tilt: f64) -> Cumulants {
-        self.0.of_weighted_sum(weights, tilt)
+        self.pool.of_weighted_sum(weights, tilt)
     }
 }
 
 impl Family for Linear {
+    fn description(&self) -> String {
+        self.name.to_owned()
+    }
+
     fn least_dispersion(&self, _: usize, _: bool) -> f64 {
-        0.0
+        self.least_dispersion
     }
 
     fn shuffle<'a>(&'a self, residuals: &'a [f64]) -> Shuffle<'a> {

@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use nalgebra::{DMatrix, DVector};
 
-use super::{Response, fixed_total::FixedTotal};
+use super::{LEAST_FREEDOM, Response, fixed_total::FixedTotal};
 use crate::{
     cohort::FEWEST_DF,
     error::Result,
@@ -17,7 +17,7 @@ use crate::{
         null_model::{Family, Shuffle},
     },
     numeric::{
-        RANK_TOLERANCE,
+        Regression, dot,
         simd::{math, padded},
     },
 };
@@ -29,6 +29,9 @@ const MOST_STEPS: usize = 30;
 const SETTLED: f64 = 1e-9;
 /// Beyond this |η| the fit is so sure of a sample that it tells nothing about any feature.
 const CERTAIN: f64 = 15.0;
+
+/// The dispersion usually makes up for the leverage. It may fall short by this share before each sample gets its own.
+const TOLERATED_SHORTFALL: f64 = 0.05;
 
 /// A binary response.
 #[derive(Debug)]
@@ -53,10 +56,19 @@ impl Response for Cases {
         self.is_case.iter().map(|&is_case| is_case.into()).collect()
     }
 
-    fn fit_independent(&self, design: &Arc<Space>) -> NullModel {
+    fn fit_independent(&self, design: &Arc<Space>, safeguards: bool) -> NullModel {
         let etas = &self.linear_predictor;
-        let weighting = Weighting::Diagonal(etas.iter().copied().map(root_variance).collect());
-        let basis = weighting.apply_to_columns(&design.basis).qr().q();
+        let mut weights: Vec<f64> = etas.iter().copied().map(root_variance).collect();
+        let mut residuals: Vec<f64> =
+            self.is_case.iter().zip(etas).map(|(&is_case, &eta)| pearson_residual(is_case, eta)).collect();
+        let regression = Regression::new(&design.basis);
+        let mut basis = regression.basis(&weights);
+        if let Some(freedoms) = freedoms_if_crowded(&weights, &residuals, &basis).filter(|_| safeguards) {
+            for ((weight, residual), freedom) in weights.iter_mut().zip(&mut residuals).zip(freedoms) {
+                (*weight, *residual) = (*weight / freedom.sqrt(), *residual * freedom.sqrt());
+            }
+            basis = regression.basis(&weights);
+        }
         let family = Logistic {
             linear_predictor: etas.clone(),
             means: etas.iter().map(|eta| 1.0 / (1.0 + (-eta).exp())).collect(),
@@ -64,22 +76,29 @@ impl Response for Cases {
             normaliser: etas.iter().map(|eta| eta.max(0.0) + (-eta.abs()).exp().ln_1p()).sum(),
             cases: self.count(),
         };
-        NullModel {
-            space: Arc::new(Space { weighting, basis }),
-            residuals: self.is_case.iter().zip(etas).map(|(&is_case, &eta)| pearson_residual(is_case, eta)).collect(),
-            response: self.values(),
-            family: Box::new(family),
-        }
+        let (space, family) = (Arc::new(Space { weighting: Weighting::Diagonal(weights), basis }), Box::new(family));
+        NullModel { space, residuals, response: self.values(), family, second_opinion: None }
     }
 
-    fn fit_subjects(&self, subjects: &Subjects, design: &Arc<Space>) -> Result<NullModel, String> {
+    fn fit_subjects(&self, subjects: &Subjects, design: &Arc<Space>, safeguards: bool) -> Result<NullModel, String> {
         let of_subjects = Self::new(subjects.firsts(&self.is_case), &design.basis);
         let cases = of_subjects.count();
         if cases.min(subjects.count() - cases) < 2 {
             return Err(format!("of which {cases} are cases; each group needs at least 2"));
         }
-        Ok(of_subjects.fit_independent(design))
+        Ok(of_subjects.fit_independent(design, safeguards))
     }
+}
+
+/// Safeguard: 1 less each sample's leverage, by which its fitted μ(1 − μ) falls short. In a level of two that is a half.
+/// The dispersion would show it, but not where the levels of only cases or only controls fill up the degrees of freedom.
+fn freedoms_if_crowded(weights: &[f64], residuals: &[f64], basis: &DMatrix<f64>) -> Option<Vec<f64>> {
+    let leverages: Vec<f64> = basis.component_mul(basis).column_sum().data.into();
+    let variances: Vec<f64> = weights.iter().map(|weight| weight * weight).collect();
+    let freedom = 1.0 - dot(&leverages, &variances) / dot(weights, weights);
+    let dispersion = (dot(residuals, residuals) / (basis.nrows() - basis.ncols()) as f64).max(1.0);
+    (freedom * dispersion < 1.0 - TOLERATED_SHORTFALL)
+        .then(|| leverages.iter().map(|leverage| (1.0 - leverage).max(LEAST_FREEDOM)).collect())
 }
 
 /// Each ε_i is the Pearson residual of a Bernoulli variable.
@@ -102,6 +121,10 @@ impl Law for Logistic {
 }
 
 impl Family for Logistic {
+    fn description(&self) -> String {
+        "logistic regression".to_owned()
+    }
+
     /// Safeguard: samples that the covariates predict well count in df but add nothing to the sum of squares.
     fn least_dispersion(&self, residual_df: usize, safeguards: bool) -> f64 {
         if safeguards { residual_df as f64 } else { 0.0 }
@@ -163,19 +186,14 @@ fn pearson_residual(is_case: bool, eta: f64) -> f64 {
 
 /// The linear predictor η of a logistic regression on `basis`, by iteratively reweighted least squares.
 pub(in crate::model) fn logistic_fit(is_case: &[bool], basis: &DMatrix<f64>) -> Vec<f64> {
-    let mut eta = DVector::<f64>::zeros(is_case.len());
+    let (regression, mut eta) = (Regression::new(basis), DVector::<f64>::zeros(is_case.len()));
     for _ in 0..MOST_STEPS {
         let root_weight = eta.map(root_variance);
-        let mut response = DVector::from_fn(eta.len(), |sample, _| {
+        let response = DVector::from_fn(eta.len(), |sample, _| {
             root_weight[sample] * eta[sample] + pearson_residual(is_case[sample], eta[sample])
         });
-        let mut weighted = basis.clone();
-        weighted.column_iter_mut().for_each(|mut column| column.component_mul_assign(&root_weight));
-        // Weights span 13 orders of magnitude under separation, which the normal equations would not survive.
-        let qr = weighted.qr();
-        qr.q_tr_mul(&mut response);
-        let Some(coefficients) = qr.r().solve_upper_triangular(&response.rows(0, basis.ncols())) else { break };
-        let next = (basis * coefficients).map(|eta| eta.clamp(-CLIP, CLIP));
+        let Some(fitted) = regression.fit(root_weight.as_slice(), &response) else { break };
+        let next = fitted.map(|eta| eta.clamp(-CLIP, CLIP));
         let change = (&next - &eta).amax();
         eta = next;
         if change < SETTLED {
@@ -191,11 +209,12 @@ pub(in crate::model) fn is_separated(is_case: &[bool], eta: &[f64], basis: &DMat
     if is_case.iter().zip(eta).all(|(&is_case, &eta)| if is_case { eta > 1.0 } else { eta < -1.0 }) {
         return true;
     }
-    let uncertain: Vec<usize> = (0..eta.len()).filter(|&sample| eta[sample].abs() < CERTAIN).collect();
-    if uncertain.len() >= basis.ncols() + FEWEST_DF {
+    let is_uncertain: Vec<bool> = eta.iter().map(|eta| eta.abs() < CERTAIN).collect();
+    let uncertain = is_uncertain.iter().filter(|&&is_uncertain| is_uncertain).count();
+    if uncertain >= basis.ncols() + FEWEST_DF {
         return false;
     }
-    uncertain.len() <= FEWEST_DF || uncertain.len() < basis.select_rows(&uncertain).rank(RANK_TOLERANCE) + FEWEST_DF
+    uncertain <= FEWEST_DF || uncertain < Regression::new(basis).rank_among(&is_uncertain) + FEWEST_DF
 }
 
 #[cfg(test)]

@@ -1,8 +1,7 @@
-//! An outcome that varies within subjects.
+//! An outcome that varies within subjects, whose samples could trade places.
 //!
 //! A random-intercept model only weighs the comparisons within subjects against those between them. The null variance
-//! comes from the residuals themselves: from each subject's own spread, and from the spread of the subjects' means. So
-//! the test holds where that model is wrong.
+//! comes from the residuals themselves: from each subject's own spread, and from the spread of the subjects' means.
 
 use std::sync::Arc;
 
@@ -56,11 +55,11 @@ pub(super) fn fit(marginal: NullModel, subjects: &Subjects, design: &DMatrix<f64
             .apply(&whitened);
     let between = mean_weights.iter().map(|weight| weight * between_sd).collect();
     let weighting = nested(&marginal.space.weighting.apply(&ones), between, within_sds);
-    let basis = orthonormal_basis(&weighting.apply_to_columns(design));
+    let space = Arc::new(Space::weighted(weighting, design));
     let (between, within) = subjects.split(&residuals);
     let (between, within) = (Pool::new(between), within.into_iter().map(Pool::new).collect());
-    let family = Box::new(Nested { subjects: subjects.clone(), between, within });
-    NullModel { space: Arc::new(Space { weighting, basis }), residuals, response: marginal.response, family }
+    let family = Box::new(Nested { subjects: subjects.clone(), between, within, marginal: marginal.description() });
+    NullModel { space, residuals, response: marginal.response, family, second_opinion: None }
 }
 
 /// Each subject's sums of squares: of its mean, and about its mean.
@@ -100,6 +99,7 @@ struct Nested {
     subjects: Subjects,
     between: Pool,
     within: Vec<Pool>,
+    marginal: String,
 }
 
 impl Law for Nested {
@@ -113,6 +113,10 @@ impl Law for Nested {
 }
 
 impl Family for Nested {
+    fn description(&self) -> String {
+        format!("{} with a random intercept", self.marginal)
+    }
+
     /// Some rows may be empty by design, and still count in df.
     fn least_dispersion(&self, residual_df: usize, _: bool) -> f64 {
         residual_df as f64

@@ -76,8 +76,8 @@ impl Outcome for Binary {
         &self.levels
     }
 
-    fn null_models(&self, covariates: &Covariates) -> Result<Vec<NullModel>> {
-        Ok(vec![family::fit(&self.cases, covariates)?])
+    fn null_models(&self, covariates: &Covariates, safeguards: bool) -> Result<Vec<NullModel>> {
+        Ok(vec![family::fit(&self.cases, covariates, safeguards)?])
     }
 
     fn coding(&self) -> OutcomeCoding {
@@ -91,6 +91,7 @@ impl Outcome for Binary {
         Wording {
             contrast: if is_coded { format!("where {name} is {case}") } else { format!("in {case}") },
             against: if is_coded { format!(" than where it is {control}") } else { format!(" than in {control}") },
+            around_part: None,
             per: String::new(),
             effect: format!("log₂ fold change, {case} against {control}"),
             description: format!("binary ({case}, n = {cases}, against {control}, n = {controls})"),

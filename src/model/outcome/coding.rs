@@ -32,6 +32,42 @@ pub enum OutcomeCoding {
         /// Each level with its number of samples, the reference first.
         levels: Vec<(String, usize)>,
     },
+    /// A trend over three or more levels.
+    Ordered {
+        /// Each level with its number of samples, the lowest first.
+        levels: Vec<(String, usize)>,
+    },
+    /// A spline or a polynomial.
+    Curve {
+        /// The shapes that are tested jointly.
+        columns: Vec<String>,
+    },
+    /// A product of variables, beyond their main effects.
+    Interaction {
+        /// The products that are tested jointly.
+        columns: Vec<String>,
+    },
+    /// The time to an event.
+    Survival {
+        /// The status that is the event.
+        event: String,
+        /// How many samples have it.
+        events: usize,
+        /// How many do not.
+        censored: usize,
+    },
+}
+
+/// Each of the `levels`, with how many of the `places` are its own.
+pub(crate) fn level_sizes(levels: &[String], places: &[f64]) -> Vec<(String, usize)> {
+    let mut sizes: Vec<(String, usize)> = levels.iter().map(|level| (level.clone(), 0)).collect();
+    places.iter().for_each(|&place| sizes[place as usize].1 += 1);
+    sizes
+}
+
+/// As `a (3)`, `b (5)`.
+pub(crate) fn with_sizes(levels: &[(String, usize)]) -> Vec<String> {
+    levels.iter().map(|(level, size)| format!("{level} ({size})")).collect()
 }
 
 impl Display for OutcomeCoding {
@@ -42,8 +78,15 @@ impl Display for OutcomeCoding {
                 write!(f, "binary: the case is {case} ({cases} samples), against {control} ({controls})")
             }
             Self::Groups { levels } => {
-                let sizes: Vec<String> = levels.iter().map(|(level, size)| format!("{level} ({size})")).collect();
-                write!(f, "{} groups, the reference first: {}", levels.len(), sizes.join(", "))
+                write!(f, "{} groups, the reference first: {}", levels.len(), with_sizes(levels).join(", "))
+            }
+            Self::Ordered { levels } => write!(f, "a trend over {}", with_sizes(levels).join(" < ")),
+            Self::Curve { columns } => write!(f, "a curve, tested by its {}", columns.join(", ")),
+            Self::Interaction { columns } => {
+                write!(f, "an interaction beyond its main effects: {}", columns.join(", "))
+            }
+            Self::Survival { event, events, censored } => {
+                write!(f, "the time until {event} ({events} samples), with {censored} censored")
             }
         }
     }

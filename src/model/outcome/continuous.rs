@@ -19,24 +19,52 @@ use crate::{
 const TRIMMED: f64 = 0.05;
 
 #[derive(Debug)]
-pub(super) struct Continuous(Vec<f64>);
+pub(super) struct Continuous(pub Vec<f64>);
 
 impl Continuous {
     pub fn new(numbers: Vec<f64>, design: &Design) -> Result<Self> {
-        let [min, max] = extremes(&numbers);
-        if !(1e-100..1e100).contains(&(max - min)) {
-            refuse!("its values run from {min:e} to {max:e}; rescale it");
-        }
+        Self::check_range(&numbers)?;
         let Some(scaled) = standardised(numbers.clone()) else { refuse!("it is constant, up to rounding") };
         check_undetermined(&[DVector::from_vec(scaled)], design)?;
         Ok(Self(numbers))
     }
 
-    fn sorted(&self) -> Vec<f64> {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
-        sorted
+    pub fn check_range(numbers: &[f64]) -> Result<()> {
+        let [min, max] = extremes(numbers);
+        if min == max {
+            refuse!("it is constant");
+        }
+        if !(1e-100..1e100).contains(&(max - min)) {
+            refuse!("its values run from {min:e} to {max:e}; rescale it");
+        }
+        Ok(())
     }
+}
+
+fn sorted(numbers: &[f64]) -> Vec<f64> {
+    let mut sorted = numbers.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted
+}
+
+/// Each of the `columns` from 0 to 1, with its ends pulled in.
+pub(super) fn trimmed<'a>(columns: impl IntoIterator<Item = &'a Vec<f64>>) -> DMatrix<f64> {
+    let trim = |numbers: &Vec<f64>| {
+        let (sorted, last) = (sorted(numbers), numbers.len() - 1);
+        let end = (TRIMMED * numbers.len() as f64) as usize;
+        // An outcome that is nearly always one value has nothing but its ends.
+        let end = if sorted[end] < sorted[last - end] { end } else { 0 };
+        let (low, high) = (sorted[end], sorted[last - end]);
+        DVector::from_fn(numbers.len(), |sample, _| (numbers[sample].max(low).min(high) - low) / (high - low))
+    };
+    DMatrix::from_columns(&columns.into_iter().map(trim).collect::<Vec<_>>())
+}
+
+/// From 0 to 1.
+pub(super) fn ranks(numbers: &[f64]) -> Vec<f64> {
+    let sorted = sorted(numbers);
+    let below = |value: &f64| sorted.partition_point(|other| other < value) as f64;
+    numbers.iter().map(|value| below(value) / (numbers.len() - 1) as f64).collect()
 }
 
 fn extremes(numbers: &[f64]) -> [f64; 2] {
@@ -48,17 +76,12 @@ impl Outcome for Continuous {
         &self.0
     }
 
-    fn null_models(&self, covariates: &Covariates) -> Result<Vec<NullModel>> {
-        Ok(vec![family::fit(&Numbers(&self.0), covariates)?])
+    fn null_models(&self, covariates: &Covariates, safeguards: bool) -> Result<Vec<NullModel>> {
+        Ok(vec![family::fit(&Numbers(&self.0), covariates, safeguards)?])
     }
 
     fn regressors(&self) -> DMatrix<f64> {
-        let (sorted, last) = (self.sorted(), self.0.len() - 1);
-        let end = (TRIMMED * self.0.len() as f64) as usize;
-        // An outcome that is nearly always one value has nothing but its ends.
-        let end = if sorted[end] < sorted[last - end] { end } else { 0 };
-        let (low, high) = (sorted[end], sorted[last - end]);
-        DMatrix::from_fn(self.0.len(), 1, |sample, _| (self.0[sample].max(low).min(high) - low) / (high - low))
+        trimmed([&self.0])
     }
 
     fn coding(&self) -> OutcomeCoding {
@@ -69,6 +92,7 @@ impl Outcome for Continuous {
     fn wording(&self, name: &str) -> Wording {
         Wording {
             contrast: format!("as {name} rises"),
+            around_part: None,
             against: String::new(),
             per: " for each unit".to_owned(),
             effect: format!("log₂ fold change per unit of {name}"),
@@ -85,10 +109,7 @@ impl Outcome for Continuous {
         Ok(Arc::new(Self(standardised(values).ok_or_else(|| invalid!("it is constant"))?)))
     }
 
-    /// By rank.
     fn exposure(&self) -> Vec<f64> {
-        let sorted = self.sorted();
-        let below = |value: &f64| sorted.partition_point(|other| other < value) as f64;
-        self.0.iter().map(|value| below(value) / (self.0.len() - 1) as f64).collect()
+        ranks(&self.0)
     }
 }

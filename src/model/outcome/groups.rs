@@ -7,6 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use super::{
     Binary, Lottery, Outcome, OutcomeCoding, Wording,
     checks::{check_sizes, check_undetermined},
+    coding::level_sizes,
 };
 use crate::{
     cohort::{Design, Factor},
@@ -31,9 +32,7 @@ impl Groups {
     }
 
     fn sizes(&self) -> Vec<(String, usize)> {
-        let mut sizes: Vec<(String, usize)> = self.levels.iter().map(|level| (level.clone(), 0)).collect();
-        self.codes.iter().for_each(|&code| sizes[code as usize].1 += 1);
-        sizes
+        level_sizes(&self.levels, &self.codes)
     }
 }
 
@@ -50,11 +49,14 @@ impl Outcome for Groups {
         &self.levels
     }
 
-    fn null_models(&self, covariates: &Covariates) -> Result<Vec<NullModel>> {
+    fn null_models(&self, covariates: &Covariates, safeguards: bool) -> Result<Vec<NullModel>> {
         let mut models = Vec::new();
         for (code, level) in self.levels.iter().enumerate() {
             let levels = ["the other groups".to_owned(), level.clone()];
-            models.extend(Binary::of_level(&self.codes, code, levels, covariates.design())?.null_models(covariates)?);
+            models.extend(
+                Binary::of_level(&self.codes, code, levels, covariates.design())?
+                    .null_models(covariates, safeguards)?,
+            );
         }
         Ok(models)
     }
@@ -66,6 +68,7 @@ impl Outcome for Groups {
     fn wording(&self, _: &str) -> Wording {
         Wording {
             contrast: "in its most distinct group".to_owned(),
+            around_part: Some(["in ".to_owned(), String::new()]),
             against: " than in the other groups".to_owned(),
             per: String::new(),
             effect: "log₂ fold change, most distinct group against the rest".to_owned(),

@@ -4,15 +4,26 @@ mod binary;
 mod checks;
 mod coding;
 mod continuous;
+mod curved;
 mod groups;
+mod interaction;
+mod lottery;
+mod steps;
+mod survival;
 
 use std::{fmt::Debug, sync::Arc};
 
 use binary::Binary;
 pub use coding::OutcomeCoding;
+pub(crate) use coding::{level_sizes, with_sizes};
 use continuous::Continuous;
+use curved::Curved;
 use groups::Groups;
+use interaction::Interaction;
+pub(crate) use lottery::Lottery;
 use nalgebra::DMatrix;
+use steps::Steps;
+use survival::Survival;
 
 use super::{Covariates, NullModel};
 use crate::{
@@ -25,18 +36,28 @@ pub(crate) trait Outcome: Debug + Send + Sync {
     /// For each sample, its number or the place of its level.
     fn values(&self) -> &[f64];
 
+    /// What a figure sets the samples out by, and its label where the outcome's name will not do.
+    fn axis(&self) -> (&[f64], Option<&str>) {
+        (self.values(), None)
+    }
+
     /// The levels, the reference first. A number has none.
     fn levels(&self) -> &[String] {
         &[]
     }
 
-    /// The levels that each have a null model, where there is more than one.
+    /// The groups in which subjects are counted, where the [values](Self::values) are their places.
+    fn groups(&self) -> &[String] {
+        self.levels()
+    }
+
+    /// The levels or columns that each have a null model, where there is more than one.
     fn parts(&self) -> &[String] {
         &[]
     }
 
     /// One null model, or one for each of the [parts](Self::parts).
-    fn null_models(&self, covariates: &Covariates) -> Result<Vec<NullModel>>;
+    fn null_models(&self, covariates: &Covariates, safeguards: bool) -> Result<Vec<NullModel>>;
 
     /// The outcome as regressors from 0 to 1, which no outlier dominates.
     fn regressors(&self) -> DMatrix<f64> {
@@ -63,10 +84,12 @@ pub(crate) trait Outcome: Debug + Send + Sync {
 }
 
 /// Phrases about an outcome, for reports.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Wording {
     /// What follows "higher" or "lower".
     pub contrast: String,
+    /// What stands before and after the name of a part, in place of that.
+    pub around_part: Option<[String; 2]>,
     /// What may follow that: `than in` the reference, with a space before it, or nothing.
     pub against: String,
     /// What follows a fold change: its unit, with a space before it, or nothing.
@@ -78,42 +101,11 @@ pub(crate) struct Wording {
 }
 
 impl Wording {
-    /// All that follows "higher" or "lower". With several groups, it is said of one `group`.
-    pub fn comparison(&self, group: Option<&str>) -> String {
-        let contrast = group.map_or_else(|| self.contrast.clone(), |group| format!("in {group}"));
-        contrast + &self.against
-    }
-}
-
-/// How latent normal values, one for each observation, become an outcome.
-pub(crate) enum Lottery {
-    /// The ascending `values` are dealt out in the latent values' order, and added to the `fitted` ones.
-    Dealt { fitted: Vec<f64>, values: Vec<f64> },
-    /// An observation is 1 where its latent value passes its threshold, and 0 elsewhere.
-    Thresholds(Vec<f64>),
-}
-
-impl Lottery {
-    fn dealing(fitted: Vec<f64>, mut values: Vec<f64>) -> Self {
-        values.sort_by(f64::total_cmp);
-        Self::Dealt { fitted, values }
-    }
-
-    fn shuffling(values: Vec<f64>) -> Self {
-        Self::dealing(vec![0.0; values.len()], values)
-    }
-
-    pub fn draw(&self, latent: &[f64]) -> Vec<f64> {
-        match self {
-            Self::Dealt { fitted, values } => {
-                let mut order: Vec<usize> = (0..latent.len()).collect();
-                order.sort_by(|&left, &right| latent[left].total_cmp(&latent[right]));
-                let mut drawn = fitted.clone();
-                order.into_iter().zip(values).for_each(|(observation, value)| drawn[observation] += value);
-                drawn
-            }
-            Self::Thresholds(bars) => latent.iter().zip(bars).map(|(latent, bar)| (latent > bar).into()).collect(),
-        }
+    /// All that follows "higher" or "lower". Where the outcome has parts, it can be said of one `part`.
+    pub fn comparison(&self, part: Option<&str>) -> String {
+        let of_part =
+            part.zip(self.around_part.as_ref()).map(|(part, [before, after])| format!("{before}{part}{after}"));
+        of_part.unwrap_or_else(|| self.contrast.clone()) + &self.against
     }
 }
 
@@ -125,5 +117,11 @@ pub(crate) fn code_outcome(values: OutcomeValues, design: &Design) -> Result<Arc
             Arc::new(Groups::new(factor, design)?)
         }
         OutcomeValues::Levels { factor, case } => Arc::new(Binary::new(factor, case.unwrap_or(1), design)?),
+        OutcomeValues::Steps(factor) => Arc::new(Steps::new(factor, design)?),
+        OutcomeValues::Curve(covariate) => Arc::new(Curved::new(covariate, design)?),
+        OutcomeValues::Interaction(parts) => Arc::new(Interaction::new(parts, design)?),
+        OutcomeValues::Survival { times, has_event, event } => {
+            Arc::new(Survival::new(&times, &has_event, event, design)?)
+        }
     })
 }

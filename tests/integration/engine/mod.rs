@@ -1,6 +1,7 @@
 //! The statistics and both engines, against references and against each other.
 
 mod adjustment;
+mod against_r;
 pub mod command;
 mod designs;
 mod devices;

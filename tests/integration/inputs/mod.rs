@@ -3,6 +3,7 @@
 mod answers;
 mod formats;
 mod limits;
+mod models;
 mod properties;
 mod spreadsheets;
 mod study;

@@ -1,0 +1,110 @@
+//! Which samples depend on each other: those of one subject, or of the widest group that holds the subjects.
+
+use super::{formula::Formula, model::Model, variable::Samples};
+use crate::{
+    data::{Column, Metadata, ids::IdMap},
+    error::{Result, quoted, refuse},
+};
+
+/// A column is taken for one of subjects if its name is one of these, or ends in one, with or without `id`.
+const SUBJECT_WORDS: [&str; 16] = [
+    "subject",
+    "subj",
+    "patient",
+    "participant",
+    "individual",
+    "person",
+    "donor",
+    "volunteer",
+    "infant",
+    "animal",
+    "mouse",
+    "cage",
+    "litter",
+    "household",
+    "family",
+    "pair",
+];
+/// With fewer values it rather tells kinds apart, such as mothers from infants.
+const FEWEST_SUBJECTS: usize = 4;
+
+/// The ways in which a model groups the samples. Each has the columns whose values together make one group.
+pub(super) struct Groupings<'a>(Vec<Vec<&'a Column>>);
+
+/// The groups of the kept samples.
+pub(crate) struct Groups {
+    pub name: String,
+    pub codes: Vec<u32>,
+    pub count: usize,
+}
+
+impl<'a> Groupings<'a> {
+    pub fn find(metadata: &'a Metadata, model: &Model, formula: &Formula) -> Result<Self> {
+        let outer = |name: &str| match name.split_once('/') {
+            Some((outer, _)) if !metadata.has_column(name) => vec![outer.trim().to_owned()],
+            _ => vec![name.to_owned()],
+        };
+        let groupings = model.subject.as_deref().map(outer).into_iter().chain(formula.groupings.iter().cloned());
+        let columns = |names: Vec<String>| names.iter().map(|name| metadata.column(name)).collect();
+        groupings.map(columns).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &'a Column> {
+        self.0.iter().flatten().copied()
+    }
+
+    /// The widest groups. Any dependence is allowed within those, so the ones inside them need no more.
+    pub fn read(&self, samples: Samples<'_>) -> Result<Option<Groups>> {
+        let mut all = self.0.iter().map(|columns| Groups::read(columns, samples)).collect::<Result<Vec<_>>>()?;
+        all.sort_by_key(|groups| groups.count);
+        if let Some(other) = all.iter().find(|groups| !groups.lie_within(&all[0])) {
+            let (widest, other) = (&all[0].name, &other.name);
+            refuse!(
+                "the groups of {} and of {} cross; if each {widest} numbers its own, write (1|{widest}/{other}), and \
+                 otherwise make {widest} an ordinary covariate",
+                quoted(widest),
+                quoted(other)
+            );
+        }
+        Ok(all.into_iter().next())
+    }
+}
+
+impl Groups {
+    fn read(columns: &[&Column], samples: Samples<'_>) -> Result<Self> {
+        let mut codes = vec![0; samples.rows.len()];
+        for column in columns {
+            let pairs: Vec<(u32, u32)> = codes.into_iter().zip(samples.labels(column)?.codes).collect();
+            let mut distinct = pairs.clone();
+            distinct.sort_unstable();
+            distinct.dedup();
+            codes = pairs.iter().map(|pair| distinct.partition_point(|other| other < pair) as u32).collect();
+        }
+        let name = columns.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join(":");
+        Ok(Self { name, count: codes.iter().max().map_or(0, |&last| last as usize + 1), codes })
+    }
+
+    fn lie_within(&self, wider: &Self) -> bool {
+        let mut homes = IdMap::default();
+        self.codes.iter().zip(&wider.codes).all(|(code, home)| *homes.entry(code).or_insert(home) == home)
+    }
+}
+
+/// The columns whose names suggest subjects.
+pub(crate) fn named_like_subjects(metadata: &Metadata) -> Vec<String> {
+    let is_like = |name: &&str| {
+        let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+        let stem = ["id", "number", "no", "code"].iter().find_map(|end| letters.strip_suffix(end)).unwrap_or(&letters);
+        SUBJECT_WORDS.iter().any(|word| stem.ends_with(word))
+    };
+    metadata.column_names().into_iter().filter(is_like).map(str::to_owned).collect()
+}
+
+/// How many subjects the `column` would give the `samples`, if enough of them repeat for that to matter.
+pub(super) fn repeats(column: &Column, samples: Samples<'_>) -> Option<usize> {
+    let mut cells: Vec<_> = samples.rows.iter().map(|&row| column.text(row)).filter(|cell| !cell.is_empty()).collect();
+    let known = cells.len();
+    cells.sort_unstable();
+    cells.dedup();
+    (cells.len() >= FEWEST_SUBJECTS && 10 * cells.len() <= 9 * known).then_some(cells.len())
+}
