@@ -124,7 +124,9 @@ def subject_rows() -> Iterator[Row]:
         yield Row("ecam", start + "own slopes, binary; month", subset, above_zero, by_subject)
         yield Row("ecam", start + "serial correlation; month + sex", subset, of(serial), "sex + " + by_subject)
         yield Row("ecam", start + "delivery:month", subset, of(permuted_delivery), by_subject, "{y}:month")
-        yield Row("ecam", start + "delivery; factor(month)", subset, of(permuted_delivery), "factor(month) + (1|subject)")
+        yield Row(
+            "ecam", start + "delivery; factor(month)", subset, of(permuted_delivery), "factor(month) + (1|subject)"
+        )
     subset, start = infants(42), "42 subjects: "
     product = of(lambda metadata, random: permuted_delivery(metadata, random) * metadata["month"].to_numpy())
     yield Row("ecam", start + "delivery × month as a column; month", subset, product, by_subject)

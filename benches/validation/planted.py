@@ -33,7 +33,7 @@ def write_study(table: pd.DataFrame, outcome: np.ndarray, folder: Path) -> None:
         "columns": [{"id": name} for name in table.columns],
         "matrix_type": "sparse",
         "shape": counts.shape,
-        "data": np.column_stack([rows, columns, counts[rows, columns]]).tolist(),
+        "data": list(zip(rows.tolist(), columns.tolist(), counts[rows, columns].tolist(), strict=True)),
     }
     (folder / "table.biom").write_text(json.dumps(biom))
     pd.DataFrame({"y": outcome}, table.columns).to_csv(folder / "metadata.tsv", sep="\t", index_label="id")
@@ -109,7 +109,9 @@ def cell(arguments: argparse.Namespace, setting: tuple[str, int, str]) -> str:
             for name, found in lists.items():
                 scores[name].append(planter.score(found, planted))
             tested = sum(row["feature_id"] in planted.causal for row in rows)
-            scores["causal"].append({"tested": tested, "true": sum(row["feature_id"] in planted.causal for row in named)})
+            scores["causal"].append(
+                {"tested": tested, "true": sum(row["feature_id"] in planted.causal for row in named)}
+            )
             for kind, results in coverage(rows, table, planted, scenario, arguments.kept).items():
                 covers[kind] += results
     causal, features, clades = (pd.DataFrame(scores[name]) for name in ("causal", "features", "clades"))

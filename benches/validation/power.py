@@ -108,7 +108,10 @@ def main() -> None:
             path = arguments.studies / design.study / "table.tsv.gz"
             tables[design.study] = pd.read_csv(path, sep="\t", index_col=0, dtype={0: str}).astype(int)
         with tempfile.TemporaryDirectory() as scratch:
-            runs = [replicate(name, tables[design.study], arguments, seed, Path(scratch)) for seed in range(arguments.replicates)]
+            runs = [
+                replicate(name, tables[design.study], arguments, seed, Path(scratch))
+                for seed in range(arguments.replicates)
+            ]
         p_values = pd.concat(runs)
         is_planted = p_values.pop("planted")
         for test, values in p_values.items():

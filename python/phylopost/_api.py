@@ -21,6 +21,10 @@ __all__ = ["Options", "Results", "test"]
 
 Plain = TypeVar("Plain")
 
+# Without a desktop, Mesa's layer that picks the display's GPU prints an error in a run that succeeds.
+if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
+    os.environ.setdefault("NODEVICE_SELECT", "1")
+
 
 def test(
     table: _inputs.Table | File,

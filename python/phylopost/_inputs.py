@@ -156,7 +156,11 @@ def metadata(frame: object, name: str) -> bytes:
     if not any(types):
         return _text(frame, ids=has_ids)
     header, text = _text(frame.iloc[:0], ids=has_ids), _text(frame, ids=has_ids)
-    return header + "\t".join(["#q2:types", *types[0 if has_ids else 1 :]]).encode() + b"\n" + text[len(header) :]
+    types = types[0 if has_ids else 1 :]
+    # A category may be called NA.
+    schemes = ["blank" if kind else "" for kind in types]
+    directives = "".join("\t".join(row) + "\n" for row in (["#q2:types", *types], ["#q2:missing", *schemes]))
+    return header + directives.encode() + text[len(header) :]
 
 
 def _column_type(dtype: object) -> str:

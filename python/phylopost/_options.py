@@ -15,6 +15,9 @@ class Options(TypedDict, total=False):
 
     rank: str | None
     label: str | None
+    sheet: str | None
+    metadata_sheet: str | None
+    taxonomy_sheet: str | None
     case: Level | None
     reference: Level | None
     subject: str | None

@@ -34,7 +34,9 @@ def assert_same_numbers(results, printed):
     assert list(results.columns) == list(printed.columns)
     for name, column in results.items():
         if pd.api.types.is_numeric_dtype(column):
-            digits = 6 if name in {"own_share", "prevalence", "mean_abundance"} or name.startswith("feature_effect") else 7
+            digits = (
+                6 if name in {"own_share", "prevalence", "mean_abundance"} or name.startswith("feature_effect") else 7
+            )
             np.testing.assert_allclose(column.astype(float), printed[name], rtol=5.01 * 10.0**-digits, err_msg=name)
         else:
             assert list(column.astype(object).fillna("")) == list(printed[name].astype(object).fillna("")), name

@@ -148,3 +148,10 @@ def test_ordered_categories_are_a_trend(table, tree, metadata):
     grades = pd.Categorical.from_codes(steps, ['z "low"', "m", "a"], ordered=True)
     trend = run(table, tree, metadata.assign(group=grades))
     pd.testing.assert_frame_equal(trend, run(table, tree, metadata.assign(group=steps)))
+
+
+def test_a_category_may_be_called_na(table, tree, metadata):
+    region = pd.Categorical(np.array(["NA", "EU", "AS"])[np.arange(len(metadata)) % 3])
+    region[0] = None
+    results = phylopost.test(table, tree, metadata.assign(region=region), outcome="group", covariates="region")
+    assert results.summary["samples"]["kept"] == len(metadata) - 1

@@ -3,6 +3,11 @@
 
 post <- function(y, OTU, tree = NULL, X = NULL, cValues = seq(0, 0.05, by = 0.01), ..., min_prevalence = 0) {
   counts <- as.matrix(OTU)
+  if (anyNA(counts)) {
+    message("OTU has missing counts, which are taken as 0")
+    counts[is.na(counts)] <- 0
+  }
+  if (inherits(tree, c("hclust", "phylog"))) tree <- ape::as.phylo(tree)
   metadata <- paired_by_row(y, X, counts)
   rownames(counts) <- rownames(metadata)
   if (is.null(colnames(counts))) colnames(counts) <- paste0("OTU", seq_len(ncol(counts)))
@@ -20,6 +25,7 @@ post <- function(y, OTU, tree = NULL, X = NULL, cValues = seq(0, 0.05, by = 0.01
   values <- cbind(POST_pvalue = rows$p_value, SO_pvalue = rows$single_p_value, Best_C = rows$best_c)
   rownames(values) <- colnames(counts)
   if (is.null(tree)) values <- values[, "SO_pvalue", drop = FALSE]
+  values <- values[order(if (is.null(tree)) rows$single_p_value else rows$log10_p), , drop = FALSE]
   structure(values, tree = tree, results = results, class = c("POST", class(values)))
 }
 

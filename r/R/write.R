@@ -34,7 +34,7 @@ as_cells <- function(values) {
   text <- as_text(values)
   # With exactly three decimals, the point could be taken for a thousands separator.
   text <- if (is.numeric(values)) sub("^(-?[0-9]+\\.[0-9]{3})$", "\\10", text, perl = TRUE) else quoted(text, "\"")
-  text[is.na(values)] <- "NA"
+  text[is.na(values)] <- if (is.factor(values)) "" else "NA"
   text
 }
 
@@ -64,10 +64,16 @@ write_frame <- function(frame, path, types = FALSE) {
   marks <- vapply(columns, column_type, "")
   lines <- c(
     paste(quoted(names(columns), "\""), collapse = "\t"),
-    if (types && any(nzchar(marks[-1]))) paste(c("#q2:types", marks[-1]), collapse = "\t"),
+    if (types && any(nzchar(marks[-1]))) directives(marks[-1]),
     do.call(paste, c(unname(lapply(columns, as_cells)), sep = "\t"))
   )
   write_text(lines, path)
+}
+
+# A factor's level may be called NA.
+directives <- function(marks) {
+  rows <- list(c("#q2:types", marks), c("#q2:missing", ifelse(nzchar(marks), "blank", "")))
+  vapply(rows, paste, "", collapse = "\t")
 }
 
 column_type <- function(values) {

@@ -96,7 +96,7 @@ impl<'a> Calibration<'a> {
             if nulls.case_depth.is_some() && setup.inputs.reads.is_none() {
                 refuse!("Nulls::case_depth needs counts, and the reads behind these proportions cannot be told");
             }
-            let (analysis, taxa) = setup.analysis(&setup.inputs, &key.columns, None)?;
+            let (analysis, taxa) = setup.analysis(&setup.inputs, &key.columns, key.filters, None)?;
             comparison.fit(&key.covariates, settings.method.safeguards)?;
             let outcomes = NullOutcomes::new(&comparison.outcome, &key.covariates, nulls.subject_correlation);
             key.kept_reads = None;
@@ -159,7 +159,7 @@ impl<'a> Calibration<'a> {
         let inputs = thinned.as_ref().unwrap_or(&setup.inputs);
         let kept_reads = setup.matching_shares(inputs, &self.key, &*replicate.outcome);
         if is_thinned || kept_reads.is_some() {
-            replicate.analysis = Some(setup.analysis(inputs, columns, kept_reads.as_ref())?);
+            replicate.analysis = Some(setup.analysis(inputs, columns, self.key.filters, kept_reads.as_ref())?);
         }
         Ok(replicate)
     }

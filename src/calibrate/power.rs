@@ -133,7 +133,7 @@ impl Calibration<'_> {
         let settings = &self.setup.settings;
         settings.on_threads(|| {
             let (sites, setup) = (self.sites(check)?, self.post.setup(&self.widened())?);
-            let (shared, _) = setup.analysis(&setup.inputs, &self.key.columns, None)?;
+            let (shared, _) = setup.analysis(&setup.inputs, &self.key.columns, self.key.filters, None)?;
             let grid = shared.neighbourhoods.grid();
             let grid = if self.is_swept() { grid.values().to_vec() } else { vec![0.0, grid.values()[grid.last()]] };
             let count = check.scenarios.len() * check.planted;
@@ -196,7 +196,7 @@ impl Calibration<'_> {
         let Some(sets) = &check.feature_sets else {
             let abundances: Vec<f64> =
                 study.feature_ids.positions().map(|feature| study.mean_abundance(feature)).collect();
-            return match self.post.relatedness.proximity(&study.feature_ids)? {
+            return match self.setup.relatives.relatedness().proximity(&study.feature_ids)? {
                 Some(proximity) => Ok(Sites::clusters(proximity, &abundances, check.hubs)),
                 // Without a tree any features make a hub.
                 None => Ok(Sites::given(

@@ -64,7 +64,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     nulls.check()?;
     with_effects.then(|| power_check.check()).transpose()?;
     let paths = [summary, qq_plot, power_plot].into_iter().flatten().map(PathBuf::as_path);
-    Outputs::check(paths, study.paths().chain(feature_sets.as_deref()))?;
+    Outputs::check([None].into_iter().chain(paths.map(Some)), study.paths().chain(feature_sets.as_deref()))?;
 
     let power_check = PowerCheck { feature_sets: feature_sets.as_deref().map(read_sets).transpose()?, ..power_check };
     let files = study.read()?;

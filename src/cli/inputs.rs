@@ -10,7 +10,7 @@ use crate::{
     cohort::{Model, Relation, find_outside_brackets},
     data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
     error::{Error, Result},
-    io::read_table,
+    io::{is_workbook, read_table},
     run::Post,
 };
 
@@ -38,6 +38,14 @@ pub(crate) struct StudyArguments {
 
     #[command(flatten)]
     pub table_options: TableFlags,
+
+    /// The metadata's sheet in a workbook
+    #[arg(long, help_heading = "Inputs", value_name = "NAME")]
+    metadata_sheet: Option<String>,
+
+    /// The taxonomy's sheet in a workbook
+    #[arg(long, help_heading = "Inputs", value_name = "NAME", requires = "taxonomy")]
+    taxonomy_sheet: Option<String>,
 
     /// The metadata column to test, or a term such as 'a:b', 'ns(x, 3)' or 'Surv(days, event)'; several are joined by commas
     #[arg(long, help_heading = "Model", value_name = "COLUMN", required_unless_present = "outcomes")]
@@ -146,9 +154,13 @@ impl StudyArguments {
 
     /// Reads the remaining files side by side, while the GPU opens if it is sure to be used.
     pub fn read_beside(&self, InMemory { table, metadata, outcomes }: InMemory) -> Result<StudyFiles> {
-        let table = || table.map_or_else(|| read_table(&self.table, &self.table_options.get()), Ok);
+        let (mut options, mut metadata_sheet) = (self.table_options.get(), self.metadata_sheet.clone());
+        if options.sheet.is_some() && metadata_sheet.is_none() && (table.is_some() || !is_workbook(&self.table)) {
+            metadata_sheet = options.sheet.take();
+        }
+        let table = || table.map_or_else(|| read_table(&self.table, &options), Ok);
         let read_others = || {
-            let (metadata, outcomes) = self.read_metadata(metadata, outcomes)?;
+            let (metadata, outcomes) = self.read_metadata(metadata, metadata_sheet.as_deref(), outcomes)?;
             let tree = self.tree.as_ref().map(Tree::read).transpose()?;
             let distances = self.distances.as_ref().map(DistanceMatrix::read).transpose()?;
             Ok::<_, Error>((
@@ -156,7 +168,10 @@ impl StudyArguments {
                 outcomes,
                 tree,
                 distances,
-                self.taxonomy.as_ref().map(Taxonomy::read).transpose()?,
+                self.taxonomy
+                    .as_ref()
+                    .map(|path| Taxonomy::read_sheet(path, self.taxonomy_sheet.as_deref()))
+                    .transpose()?,
             ))
         };
         let (table, others) = std::thread::scope(|scope| {
@@ -187,10 +202,11 @@ impl StudyArguments {
     fn read_metadata(
         &self,
         metadata: Option<Metadata>,
+        sheet: Option<&str>,
         outcomes: Option<Metadata>,
     ) -> Result<(Option<Metadata>, Vec<String>)> {
         let Some(path) = &self.metadata else { return Ok((None, Vec::new())) };
-        let metadata = metadata.map_or_else(|| Metadata::read(path), Ok)?;
+        let metadata = metadata.map_or_else(|| Metadata::read_sheet(path, sheet), Ok)?;
         if let Some(path) = &self.outcomes {
             let outcomes = outcomes.map_or_else(|| Metadata::read(path), Ok)?;
             let names: Vec<String> = outcomes.column_names().into_iter().map(str::to_owned).collect();

@@ -55,7 +55,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         return Err(Error::Option("--c takes one value here".into()).into());
     };
     study.start()?;
-    Outputs::check(output.as_deref(), study.paths())?;
+    Outputs::check([output.as_deref()], study.paths())?;
     let files = study.read_with_feature(feature)?;
     let matrix = study.post(&files).kernel(feature, c, *matrix)?;
     let mut outputs = Outputs::default();

@@ -3,6 +3,7 @@
 mod benchmark;
 mod calibrate;
 mod completions;
+mod destination;
 mod devices;
 mod flags;
 mod inputs;

@@ -1,14 +1,15 @@
 //! Output files that appear whole or not at all.
 
 use std::{
-    fs::File,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 use atomic_write_file::AtomicWriteFile;
+use flate2::{Compression, write::GzEncoder};
 
+use super::destination::{Destination, Target, is_descriptor, resolved};
 use crate::error::Error;
 
 /// Files that are written beside their destinations, and moved there together once all are complete.
@@ -16,26 +17,29 @@ use crate::error::Error;
 pub(super) struct Outputs(Vec<(PathBuf, AtomicWriteFile)>);
 
 impl Outputs {
-    /// Refuses, before any work is done, outputs that cannot be written or would overwrite an input or each other.
+    /// Refuses, before any work is done, outputs that cannot be written or would overwrite an input or each other. One
+    /// without a path is standard output.
     pub fn check<'a>(
-        outputs: impl IntoIterator<Item = &'a Path>,
+        outputs: impl IntoIterator<Item = Option<&'a Path>>,
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> anyhow::Result<()> {
-        let mut taken: Vec<PathBuf> = inputs.into_iter().map(resolved).collect();
-        for path in outputs.into_iter().filter(|path| !is_stream(path)) {
-            let destination = resolved(path);
-            if taken.contains(&destination) {
-                return Err(Error::Option(format!(
-                    "{} would overwrite another file of this run; choose another name",
-                    path.display()
-                ))
-                .into());
+        let mut taken: Vec<Target> = inputs.into_iter().map(|path| Target::File(resolved(path))).collect();
+        for path in outputs {
+            let (target, shown) = (Target::of(path), path.unwrap_or(Path::new("standard output")));
+            if taken.contains(&target) && !path.is_some_and(is_descriptor) {
+                let message =
+                    format!("{} would overwrite another file of this run; choose another name", shown.display());
+                return Err(Error::Option(message).into());
             }
-            anyhow::ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
-            AtomicWriteFile::open(&destination)
-                .and_then(AtomicWriteFile::discard)
-                .with_context(|| cannot_write(path))?;
-            taken.push(destination);
+            match &target {
+                Target::File(file) => {
+                    anyhow::ensure!(!file.is_dir(), "{} is a folder; name a file", shown.display());
+                    Target::File(file.clone()).open().with_context(|| cannot_write(shown))?;
+                }
+                Target::StandardOutput => {}
+                Target::StandardError | Target::Stream(_) => continue,
+            }
+            taken.push(target);
         }
         Ok(())
     }
@@ -52,30 +56,32 @@ impl Outputs {
     }
 
     /// Takes an `output` on, unless what was `written` to it has failed.
-    pub fn finish(&mut self, mut output: Output<'_>, written: io::Result<()>) -> anyhow::Result<()> {
-        let written = written.and_then(|()| output.flush());
-        let Some(path) = output.path else { return Ok(written?) };
-        written.with_context(|| cannot_write(path))?;
-        if let Some((Destination::File(file), _)) = output.open.map(BufWriter::into_parts) {
+    pub fn finish(&mut self, output: Output<'_>, written: io::Result<()>) -> anyhow::Result<()> {
+        let path = output.path;
+        let closed = written.and_then(|()| output.close());
+        let Some(path) = path else { return Ok(closed.map(drop)?) };
+        if let Destination::File(file) = closed.with_context(|| cannot_write(path))? {
             self.0.push((path.to_owned(), file));
         }
         Ok(())
     }
 
+    /// One that fails does not hold back the others.
     pub fn commit(self) -> anyhow::Result<()> {
-        self.0.into_iter().try_for_each(|(path, file)| file.commit().with_context(|| cannot_write(&path)))
+        let commit = |(path, file): (PathBuf, AtomicWriteFile)| file.commit().with_context(|| cannot_write(&path));
+        self.0.into_iter().map(commit).fold(Ok(()), Result::and)
     }
 }
 
 /// A file, or standard output without a path. It is opened when it is first written to.
 pub(super) struct Output<'a> {
     path: Option<&'a Path>,
-    open: Option<BufWriter<Destination>>,
+    open: Option<BufWriter<Encoder>>,
 }
 
-enum Destination {
-    Stream(Box<dyn Write + Send>),
-    File(AtomicWriteFile),
+enum Encoder {
+    Plain(Destination),
+    Gzip(Box<GzEncoder<Destination>>),
 }
 
 impl<'a> Output<'a> {
@@ -83,58 +89,63 @@ impl<'a> Output<'a> {
         Self { path, open: None }
     }
 
-    fn opened(&mut self) -> io::Result<&mut BufWriter<Destination>> {
-        let writer = match (self.open.take(), self.path) {
-            (Some(writer), _) => writer,
-            (None, None) => BufWriter::new(Destination::Stream(Box::new(io::stdout()))),
-            (None, Some(path)) if is_stream(path) => BufWriter::new(Destination::Stream(Box::new(File::create(path)?))),
-            (None, Some(path)) => BufWriter::new(Destination::File(AtomicWriteFile::open(resolved(path))?)),
+    fn take_open(&mut self) -> io::Result<BufWriter<Encoder>> {
+        if let Some(writer) = self.open.take() {
+            return Ok(writer);
+        }
+        let destination = Target::of(self.path).open()?;
+        Ok(BufWriter::new(match ends_in(self.path, "gz") {
+            true => Encoder::Gzip(Box::new(GzEncoder::new(destination, Compression::new(3)))),
+            false => Encoder::Plain(destination),
+        }))
+    }
+
+    fn close(mut self) -> io::Result<Destination> {
+        let mut destination = match self.take_open()?.into_inner()? {
+            Encoder::Plain(destination) => destination,
+            Encoder::Gzip(encoder) => encoder.finish()?,
         };
-        Ok(self.open.insert(writer))
+        destination.flush().map(|()| destination)
     }
 }
 
 impl Write for Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.opened()?.write(bytes)
+        match &mut self.open {
+            Some(writer) => writer.write(bytes),
+            None => self.take_open().and_then(|writer| self.open.insert(writer).write(bytes)),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.opened()?.flush()
+        self.open.as_mut().map_or(Ok(()), Write::flush)
     }
 }
 
-impl Write for Destination {
+impl Write for Encoder {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Self::Stream(stream) => stream.write(bytes),
-            Self::File(file) => file.write(bytes),
+            Self::Plain(destination) => destination.write(bytes),
+            Self::Gzip(encoder) => encoder.write(bytes),
         }
     }
 
     fn flush(&mut self) -> io::Result<()> {
         match self {
-            Self::Stream(stream) => stream.flush(),
-            Self::File(file) => file.flush(),
+            Self::Plain(destination) => destination.flush(),
+            Self::Gzip(encoder) => encoder.flush(),
         }
     }
+}
+
+fn ends_in(path: Option<&Path>, ending: &str) -> bool {
+    path.and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
 }
 
 pub(super) fn is_csv(path: Option<&Path>) -> bool {
-    path.and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+    ends_in(if ends_in(path, "gz") { path.and_then(Path::file_stem).map(Path::new) } else { path }, "csv")
 }
 
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
-}
-
-/// A pipe or a device such as /dev/null, which must be written to and not replaced.
-fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-}
-
-/// The file that `path` leads to, so that a link is followed and not replaced.
-fn resolved(path: &Path) -> PathBuf {
-    let in_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
 }

@@ -92,7 +92,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let simulator = Simulator::new(&community, simulation.clone())?;
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let inputs = [&arguments.table, &arguments.tree].into_iter().flatten();
-    Outputs::check(paths.iter().map(PathBuf::as_path), inputs.map(PathBuf::as_path))?;
+    Outputs::check(paths.iter().map(|path| Some(path.as_path())), inputs.map(PathBuf::as_path))?;
 
     let study = simulator.draw(*replicate)?;
     let [table, tree, metadata, truth, taxonomy] = &paths;

@@ -9,6 +9,7 @@ use std::{
 use anyhow::Context;
 
 use super::{
+    destination::Target,
     inputs::StudyArguments,
     output::{Output, Outputs, is_csv},
     progress, tell,
@@ -26,7 +27,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     study: StudyArguments,
 
-    /// A row for each feature: tab-separated, or CSV by its ending (default: standard output)
+    /// A row for each feature: tab-separated, or CSV by its ending; .gz compresses any output (default, or -: standard output)
     #[arg(long, short, help_heading = "Outputs", value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -61,13 +62,17 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     study.start()?;
     if let Some(folder) = figures {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        Outputs::check([Some(folder.join("figure").as_path())], [])
+            .with_context(|| format!("cannot write in {}", folder.display()))?;
     }
-    Outputs::check(arguments.named_outputs(), study.paths())?;
+    Outputs::check([output.as_deref()].into_iter().chain(arguments.other_outputs().map(Some)), study.paths())?;
 
     let files = study.read()?;
+    study.post(&files).check_features(&arguments.explain)?;
     let mut seconds = Seconds::default();
     seconds.add(Stage::Reading.name(), start.elapsed().as_secs_f64());
     let format = TableFormat { csv: is_csv(output.as_deref()), per_c: *per_c };
+    let is_printed = Target::of(output.as_deref()) == Target::StandardOutput;
     let mut sink = Destinations {
         table: TableWriter::new(Output::new(output.as_deref()), format),
         written: Ok(()),
@@ -75,7 +80,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
             (TableWriter::new(Output::new(Some(path)), TableFormat { csv: is_csv(Some(path)), ..format }), Ok(()))
         }),
         seconds: 0.0,
-        goes_on_unwritten: output.is_none() && (is_drawn || summary_path.is_some() || clades.is_some()),
+        goes_on_unwritten: is_printed && (is_drawn || summary_path.is_some() || clades.is_some()),
         kept: is_drawn.then(Vec::new),
     };
     let run = study.post(&files).on_progress(progress::bar()).run_into(&mut sink);
@@ -87,7 +92,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         Ok(summary) => summary,
     };
     let written = outputs.finish(sink.table.into_inner(), sink.written);
-    let closed = if output.is_some() { written.map(|()| None)? } else { written.err() };
+    let closed = if is_printed { written.err() } else { written.map(|()| None)? };
     summary.seconds.iter().for_each(|(stage, spent)| seconds.add(stage, spent));
     seconds.add(Stage::Writing.name(), sink.seconds);
     // Another file that fails must not cost the run its results.
@@ -100,14 +105,14 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     }
     seconds.add(Stage::Total.name(), start.elapsed().as_secs_f64());
     summary.seconds = seconds;
-    if let Some(path) = summary_path {
+    let summarised = summary_path.as_deref().map_or(Ok(()), |path| {
         outputs.write(Some(path), |out| {
             serde_json::to_writer_pretty(&mut *out, &summary).map_err(Into::into).and_then(|()| writeln!(out))
-        })?;
-    }
+        })
+    });
     outputs.commit()?;
     tell(&summary);
-    listed.and(drawn).and(closed.map_or(Ok(()), Err))
+    listed.and(drawn).and(summarised).and(closed.map_or(Ok(()), Err))
 }
 
 /// Writes each outcome as it comes, and keeps it only for a report.
@@ -139,8 +144,8 @@ impl Sink for Destinations<'_> {
 }
 
 impl Arguments {
-    fn named_outputs(&self) -> impl Iterator<Item = &Path> {
-        [&self.output, &self.clades, &self.summary, &self.report].into_iter().flatten().map(PathBuf::as_path)
+    fn other_outputs(&self) -> impl Iterator<Item = &Path> {
+        [&self.clades, &self.summary, &self.report].into_iter().flatten().map(PathBuf::as_path)
     }
 
     fn draw(&self, results: &Results, outputs: &mut Outputs) -> anyhow::Result<()> {
@@ -151,7 +156,8 @@ impl Arguments {
         let Some(folder) = &self.figures else { return Ok(()) };
         let files = [report.figures(), report.annotations()].concat();
         let paths: Vec<PathBuf> = files.iter().map(|file| folder.join(&file.name)).collect();
-        Outputs::check(paths.iter().map(PathBuf::as_path), self.study.paths().chain(self.named_outputs()))?;
+        let taken = self.study.paths().chain(self.output.as_deref()).chain(self.other_outputs());
+        Outputs::check(paths.iter().map(|path| Some(path.as_path())), taken)?;
         // One at a time, since there may be more than a process can hold open.
         for (path, file) in paths.iter().zip(files) {
             let mut single = Outputs::default();

@@ -73,6 +73,11 @@ impl<'a> Roster<'a> {
         })
     }
 
+    /// Whether the metadata has the columns that the model's outcome names.
+    pub fn has_outcome(self, model: &Model) -> bool {
+        Question::find(self.metadata, model).is_ok()
+    }
+
     /// The table's columns that the metadata lists and the model's conditions keep, whatever their outcome.
     pub fn columns(self, model: &Model) -> Result<BySample<TableColumn>> {
         let metadata = &*join::keyed_for(self.table_ids, self.metadata)?;

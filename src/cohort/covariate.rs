@@ -38,7 +38,10 @@ impl Covariate {
     pub(super) fn read(variable: &Variable, column: &Column, samples: Samples<'_>) -> Result<Self> {
         let mut name = variable.column.clone();
         match &variable.coding {
-            Coding::AsIs => Ok(Self::new(name, samples.values(column)?)),
+            Coding::AsIs => match samples.values(column)? {
+                days @ Values::Numbers(_) if samples.has_dates(column) => Ok(Self::new(name + " in days", days)),
+                values => Ok(Self::new(name, values)),
+            },
             Coding::Factor { reference } => {
                 let mut factor = samples.labels(column)?;
                 if let Some(level) = reference {

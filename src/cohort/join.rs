@@ -2,18 +2,89 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use crate::{
-    data::{FeatureTable, Metadata, ids::IdMap, numbers::finite},
+    data::{
+        FeatureTable, Metadata,
+        ids::{IdMap, borrowed},
+        matching::Matching,
+        numbers::finite,
+    },
     error::{Error, Result, invalid, quoted, refuse, some_of},
 };
 
-/// The table with the metadata's samples as its columns, transposed if they are its rows.
-pub(crate) fn oriented<'a>(table: &'a FeatureTable, metadata: &Metadata) -> Result<Cow<'a, FeatureTable>> {
+/// An id is searched for another among so many of its words.
+const MOST_WORDS: usize = 24;
+
+/// The table with the metadata's samples as its columns, under the metadata's names, and with no feature that is really
+/// one of its columns. The `notes` are told of each change.
+pub(crate) fn joined<'a>(
+    table: &'a FeatureTable,
+    metadata: &Metadata,
+    notes: &mut Vec<String>,
+) -> Result<Cow<'a, FeatureTable>> {
+    let mut table =
+        if samples_are_columns(table, metadata)? { Cow::Borrowed(table) } else { Cow::Owned(table.transposed()) };
+    let is_keyed_otherwise =
+        matches(table.sample_ids(), metadata) == 0 && keyed_by_other_column(table.sample_ids(), metadata).is_some();
+    let matching = respelt(table.sample_ids(), metadata);
+    if let Some(note) = matching.note("samples", "the metadata").filter(|_| !is_keyed_otherwise) {
+        let mut ids = table.sample_ids().to_vec();
+        matching.respelt().for_each(|(own, other)| ids[own].clone_from(&metadata.sample_ids()[other]));
+        table = Cow::Owned(table.into_owned().with_sample_ids(ids));
+        notes.push(note);
+    }
+
+    let names: HashSet<&str> = metadata.column_names().into_iter().filter(|name| finite(name).is_none()).collect();
+    let ids = table.feature_ids();
+    let (variables, features): (Vec<usize>, Vec<usize>) = (0..ids.len()).partition(|&row| names.contains(&*ids[row]));
+    // Where most are, it is the metadata that holds the table.
+    if !variables.is_empty() && variables.len() < features.len() {
+        let named = some_of(variables.iter().map(|&row| &ids[row]), 5);
+        notes.push(format!("set aside {named} of the table, which the metadata has too, and which are no taxa"));
+        table = Cow::Owned(table.with_rows(&features)?);
+    }
+    Ok(table)
+}
+
+/// Pairs the `ids` with the metadata's: as they are, as R renames them, or as one stands within a file's name.
+fn respelt<'a>(ids: &'a [String], metadata: &'a Metadata) -> Matching<'a> {
+    let new = || Matching::new(borrowed(ids), borrowed(metadata.sample_ids()));
+    let (mut matching, whole) = (new(), |id: &'a str| vec![Cow::from(id)]);
+    matching.pair(|id| Vec::from_iter(id.strip_prefix('X').map(Cow::from)), whole);
+    if matching.count() > 0 {
+        matching.pair(whole, |id| vec![as_r_name(id).into()]);
+        return matching;
+    }
+    let (mut holding, mut held) = (new(), new());
+    holding.pair(runs_of_words, whole);
+    held.pair(whole, runs_of_words);
+    let is_enough = |found: &Matching<'_>| 2 * found.count() > ids.len().min(metadata.sample_ids().len());
+    [holding, held].into_iter().find(is_enough).unwrap_or(matching)
+}
+
+/// A bare number counts only at the start of a name, since `ASV_12` and `reads_1.fq` are not samples 12 and 1.
+fn runs_of_words(id: &str) -> Vec<Cow<'_, str>> {
+    let marks: Vec<(usize, &str)> =
+        id.match_indices(|letter: char| !letter.is_alphanumeric()).take(MOST_WORDS).collect();
+    let mut runs = Vec::new();
+    for (start, before) in [(0, "/")].into_iter().chain(marks.iter().map(|&(at, mark)| (at + mark.len(), mark))) {
+        let ends = marks.iter().map(|&(at, _)| at).chain([id.len()]).filter(|&end| end > start);
+        runs.extend(
+            ends.map(|end| &id[start..end]).filter(|run| before == "/" || finite(run).is_none()).map(Cow::from),
+        );
+    }
+    runs
+}
+
+fn samples_are_columns(table: &FeatureTable, metadata: &Metadata) -> Result<bool> {
     let (columns, rows) = (table.sample_ids(), table.feature_ids());
-    let samples_are_columns = match (matches(columns, metadata), matches(rows, metadata)) {
+    Ok(match (matches(columns, metadata), matches(rows, metadata)) {
         (0, 0) if keyed_by_other_column(columns, metadata).is_some() => true,
         (0, 0) if keyed_by_other_column(rows, metadata).is_some() => false,
+        (0, 0) if respelt(columns, metadata).count() > 0 => true,
+        (0, 0) if respelt(rows, metadata).count() > 0 => false,
         (0, 0) => return Err(no_match(&[columns, rows], metadata)),
         (_, 0) => true,
         (0, _) => false,
@@ -29,8 +100,7 @@ pub(crate) fn oriented<'a>(table: &'a FeatureTable, metadata: &Metadata) -> Resu
                 rows.len()
             ),
         },
-    };
-    Ok(if samples_are_columns { Cow::Borrowed(table) } else { Cow::Owned(table.transposed()) })
+    })
 }
 
 /// The metadata, keyed by another of its columns if that is the one with the table's ids.

@@ -9,7 +9,10 @@ use super::{
     variable::{Samples, same_value},
 };
 use crate::{
-    data::{BySample, Column, Indexed, Metadata, TableColumn, numbers::finite},
+    data::{
+        BySample, Column, Indexed, Metadata, TableColumn,
+        numbers::{finite, iso_days},
+    },
     error::{Result, quoted, refuse, some_of},
 };
 
@@ -84,8 +87,8 @@ impl<'a> Selection<'a> {
             self.drop_if(format!("whose {} is {value}", column.name), |_, row| has_it[row]);
             return Ok(());
         }
-        let Some(bound) = finite(value) else {
-            refuse!("the condition {} needs a number", quoted(&condition.to_string()))
+        let Some(bound) = finite(value).or_else(|| iso_days(value)) else {
+            refuse!("the condition {} needs a number or a date", quoted(&condition.to_string()))
         };
         let (rows, mut meets) = (self.rows(), vec![false; column.len()]);
         for (&row, number) in rows.iter().zip(Samples { metadata: self.metadata, rows: &rows }.numbers(column)?) {

@@ -2,14 +2,19 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{
     data::{
         Cells, Column, Metadata,
         ids::{IdMap, check_decoded},
-        numbers::{Notation, finite, is_formatted_number, not_a_number},
+        numbers::{Notation, finite, has_unit, is_date_like, is_formatted_number, iso_days, not_a_number},
     },
     error::{Result, quoted, refuse, some_of},
 };
+
+/// Dates, and numbers with a unit, are levels where there are at most so many, as with sequencing runs or doses.
+const MOST_MEASURED_LEVELS: usize = 8;
 
 /// The kept samples, as rows of the metadata. None has a missing value in a column that the model uses.
 #[derive(Clone, Copy)]
@@ -33,21 +38,26 @@ pub(crate) struct Factor {
 impl Samples<'_> {
     /// Numbers if most cells are numbers, when the others are typos; levels otherwise.
     pub fn values(self, column: &Column) -> Result<Values> {
+        let mostly = |test: fn(&str) -> bool| {
+            2 * self.rows.iter().filter(|&&row| test(&column.text(row))).count() > self.rows.len()
+        };
         let is_numeric = match &column.cells {
             Cells::Numbers(_) | Cells::Numeric(_) => true,
             Cells::Categorical(..) | Cells::Ordered(..) => return self.labels(column).map(Values::Levels),
-            Cells::Text(cells) => {
-                let is_number = |cell: &&str| finite(cell).is_some() || is_formatted_number(cell);
-                2 * self.rows.iter().map(|&row| cells.get(row)).filter(is_number).count() > self.rows.len()
-            }
+            Cells::Text(_) => mostly(|cell| finite(cell).is_some() || is_formatted_number(cell)),
         };
         if is_numeric {
             return self.numbers(column).map(Values::Numbers);
         }
         let factor = self.labels(column)?;
+        if factor.levels.len() > MOST_MEASURED_LEVELS && mostly(|cell| is_date_like(cell) || has_unit(cell)) {
+            return self.numbers(column).map(Values::Numbers);
+        }
         let mut spellings = IdMap::default();
         for level in &factor.levels {
-            if let Some(other) = spellings.insert(level.to_lowercase(), level) {
+            if let Some(other) =
+                spellings.insert(level.trim_end_matches('.').nfkc().collect::<String>().to_lowercase(), level)
+            {
                 let (name, other, level) = (quoted(&column.name), quoted(other), quoted(level));
                 refuse!(
                     "column {name} has both {other} and {level}; spell them alike, or write factor({}) if they differ",
@@ -59,10 +69,11 @@ impl Samples<'_> {
     }
 
     pub fn numbers(self, column: &Column) -> Result<Vec<f64>> {
-        let mut notation = Notation::default();
+        let (mut notation, are_dates) = (Notation::default(), self.has_dates(column));
         let numbers = self.rows.iter().map(|&row| {
             let number = match &column.cells {
                 Cells::Numbers(values) => Some(values[row]).filter(|value| value.is_finite()),
+                _ if are_dates => iso_days(&column.text(row)),
                 _ => notation.parse(&column.text(row), || self.place(column, row)),
             };
             let Some(number) = number else {
@@ -76,8 +87,21 @@ impl Samples<'_> {
             };
             Ok(number)
         });
-        let numbers = numbers.collect::<Result<_>>()?;
+        let numbers: Vec<f64> = numbers.collect::<Result<_>>()?;
+        if let Some(index) = code_for_missing(&numbers).filter(|_| !matches!(column.cells, Cells::Numeric(_))) {
+            refuse!(
+                "{}: {} is far from all other values, and looks like a code for a missing one; leave such cells blank, or \
+                 if it is real, mark the column numeric in a #q2:types row",
+                self.place_of(column, index),
+                numbers[index]
+            );
+        }
         notation.check().map(|()| numbers)
+    }
+
+    /// Whether the column's numbers are days.
+    pub fn has_dates(self, column: &Column) -> bool {
+        self.rows.first().is_some_and(|&row| iso_days(&column.text(row)).is_some())
     }
 
     /// Each distinct text as a level: in the declared order, then numbers by size, then texts alphabetically.
@@ -159,6 +183,23 @@ impl Factor {
         self.codes.iter().for_each(|&code| sizes[code as usize] += 1);
         sizes
     }
+}
+
+/// A sample whose value is such as -99 or 9999, and lies further from the others than those do from each other.
+fn code_for_missing(numbers: &[f64]) -> Option<usize> {
+    const CODES: [f64; 13] = [-9., -99., -999., -9999., -99999., -888., -777., 99., 888., 999., 8888., 9999., 99999.];
+    let is_code = |number: &f64| CODES.contains(number);
+    let others = numbers.iter().filter(|number| !is_code(number));
+    let (low, high) =
+        others.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &number| (low.min(number), high.max(number)));
+    numbers.iter().position(|&number| {
+        // A large value may be the real end of a skewed column.
+        let is_far = low - number > high - low || number - high > 3.0 * (high - low);
+        is_code(&number)
+            && high > low
+            && is_far
+            && (number.abs() > 99.0 || numbers.iter().filter(|&&other| other == number).count() > 1)
+    })
 }
 
 /// Whether a cell holds what the user typed: the same text, or the same number.

@@ -18,6 +18,11 @@ pub struct DistanceMatrix {
 }
 
 impl DistanceMatrix {
+    /// The same distances with other, distinct ids.
+    pub(crate) fn with_ids(&self, ids: &[&str]) -> Self {
+        Self { ids: ids.iter().map(|&id| id.to_owned()).collect(), ..self.clone() }
+    }
+
     /// A matrix from its rows, one after another.
     pub fn new(ids: impl IntoIterator<Item = impl Into<String>>, row_major: Vec<f64>) -> Result<Self> {
         let (ids, mut values) = (owned(ids), row_major);

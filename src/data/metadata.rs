@@ -65,7 +65,7 @@ impl Metadata {
     /// Adds a column that is read as a file's would be: as numbers if it holds numbers, with an empty text, `NA` and
     /// the like as missing values.
     pub fn with_text(self, name: impl Into<String>, values: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        self.with_new_column(name.into(), Cells::Text(cleaned(values)))
+        self.with_new_column(name.into(), Cells::Text(cleaned(values, is_missing)))
     }
 
     /// Adds a column of levels, even if they look like numbers. Only an empty text is missing.
@@ -207,7 +207,7 @@ impl Column {
 }
 
 /// Cells with missing values made empty, and accents in one form, so that levels that look alike are alike.
-pub(crate) fn cleaned(values: impl IntoIterator<Item = impl AsRef<str>>) -> Strings {
+pub(crate) fn cleaned(values: impl IntoIterator<Item = impl AsRef<str>>, is_missing: fn(&str) -> bool) -> Strings {
     let mut cells = Strings::default();
     for value in values {
         match value.as_ref().trim() {
@@ -221,15 +221,24 @@ pub(crate) fn cleaned(values: impl IntoIterator<Item = impl AsRef<str>>) -> Stri
 
 /// Whether a cell says that it has no value, in the words of R, pandas, spreadsheets or the sequence archives.
 pub(crate) fn is_missing(cell: &str) -> bool {
-    const WORDS: [&str; 12] = [
+    const WORDS: [&str; 21] = [
         "",
         "NA",
         "N/A",
         "#N/A",
+        "#REF!",
+        "#DIV/0!",
+        "#VALUE!",
+        "#NAME?",
+        "#NUM!",
+        "#NULL!",
         "<NA>",
         "NaN",
         "null",
         "missing",
+        "unknown",
+        "unspecified",
+        "not available",
         "not applicable",
         "not collected",
         "not provided",

@@ -5,6 +5,7 @@ pub(crate) mod ids;
 mod index;
 pub(crate) mod limits;
 pub(crate) mod lineage;
+pub(crate) mod matching;
 mod metadata;
 pub(crate) mod numbers;
 mod strings;

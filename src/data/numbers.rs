@@ -86,10 +86,38 @@ pub(crate) fn is_formatted_number(text: &str) -> bool {
             .all(|character| character.is_numeric() || character.is_whitespace() || ".,'’".contains(character))
 }
 
+/// Whether `text` is a number with a word after it, such as `21 y` or `3.5mg/L`.
+pub(crate) fn has_unit(text: &str) -> bool {
+    let Some((number, unit)) =
+        text.find(|letter: char| letter.is_alphabetic() || letter == '°').map(|at| text.split_at(at))
+    else {
+        return false;
+    };
+    is_formatted_number(number.trim_end()) && unit.len() <= 12
+}
+
+/// Whether `text` has the form of a date, in any order.
+pub(crate) fn is_date_like(text: &str) -> bool {
+    let parts: Vec<&str> = text.split([' ', 'T']).next().unwrap_or(text).split(['-', '/', '.']).take(4).collect();
+    parts.len() == 3 && parts.iter().all(|part| part.len() <= 4 && part.parse::<u16>().is_ok())
+}
+
+/// The days from 1970 to an ISO date, with any time of day.
+pub(crate) fn iso_days(text: &str) -> Option<f64> {
+    let time: jiff::civil::DateTime =
+        text.strip_suffix('Z').unwrap_or(text).parse().ok().filter(|_| is_date_like(text))?;
+    Some(time.duration_since(jiff::civil::date(1970, 1, 1).into()).as_secs_f64() / 86_400.0)
+}
+
 /// What to tell the user about a cell that should have been a number.
 pub(crate) fn not_a_number(text: &str) -> String {
-    let hint =
-        if is_formatted_number(text) { " (write plain digits, with no thousands separators or units)" } else { "" };
+    let hint = match text {
+        _ if is_date_like(text) => " (write all dates as 2021-03-29)",
+        _ if is_formatted_number(text) || has_unit(text) => {
+            " (write plain digits, with no thousands separators or units)"
+        }
+        _ => "",
+    };
     format!("{} is not a number{hint}", quoted(text))
 }
 

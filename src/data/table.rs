@@ -107,6 +107,22 @@ impl FeatureTable {
         Ok(self.with_taxonomy(taxonomy))
     }
 
+    /// The table of some of its `rows`.
+    pub(crate) fn with_rows(&self, rows: &[usize]) -> Result<Self> {
+        let ids = rows.iter().map(|&row| self.feature_ids[row].clone()).collect();
+        let table = Self::from_rows(
+            ids,
+            self.sample_ids.clone(),
+            rows.iter().map(|&row| self.values.row(row).iter()).collect(),
+        )?;
+        Ok(Self { taxonomy: self.taxonomy.clone(), ..table })
+    }
+
+    /// The same table with other, distinct names for its samples.
+    pub(crate) fn with_sample_ids(self, sample_ids: Vec<String>) -> Self {
+        Self { sample_ids, ..self }
+    }
+
     /// The ids of the rows.
     pub fn feature_ids(&self) -> &[String] {
         &self.feature_ids

@@ -47,6 +47,11 @@ impl Tree {
         check_ids("tip", self.tip_names.iter()).map(|()| self)
     }
 
+    /// The same tree with other, distinct names for its tips.
+    pub(crate) fn with_tip_names(&self, names: &[&str]) -> Self {
+        Self { tip_names: names.iter().collect(), ..self.clone() }
+    }
+
     /// Each node's parent. Nodes are in preorder, and the root, node 0, is its own parent.
     pub(crate) fn parents(&self) -> &[u32] {
         &self.parents

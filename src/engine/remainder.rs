@@ -6,7 +6,7 @@
 //! [probes](super::probes) have measured the third and the fourth, they meet all four.
 
 use super::probes::{Doubts, Measured};
-use crate::numeric::Repeated;
+use crate::{neighbours::leniency, numeric::Repeated};
 
 /// Σλ³/Σλ² - Σλ²/Σλ, in units of β.
 const SPREAD: f64 = 0.83;
@@ -93,6 +93,12 @@ impl Remainder {
             + squares * squares.sqrt() * may_be_missed
             + LAST_RITZ_GROWTH * coupling * coupling * diagonal.abs();
         Self { sum, centre, coupling, doubts: [square_doubt, cube_doubt, 0.0, 0.0], measured: None }
+    }
+
+    /// The same for a kernel with `df` eigenvalues. A few of them are less regular than the estimate of Σλ³ assumes.
+    pub fn among(mut self, df: usize) -> Self {
+        self.doubts[1] /= leniency(df);
+        self
     }
 
     /// With the stand-ins that meet the `measured` sums too, if there are any within the `room`. They are Gauss's rule

@@ -40,7 +40,8 @@ impl Reduction {
 
     fn remainder(&self, lane: usize, known: Known, df: usize) -> Remainder {
         let guessed =
-            Remainder::new(known.sums[0], known.sums[1], self.square_trace.0[lane].into(), self.frontier(lane));
+            Remainder::new(known.sums[0], known.sums[1], self.square_trace.0[lane].into(), self.frontier(lane))
+                .among(df);
         let room = df.saturating_sub(self.diagonal.len()) as f64;
         self.measured(lane, known).map_or(guessed, |measured| guessed.with(measured, room))
     }

@@ -8,7 +8,7 @@ use crate::{
         FeatureTable,
         limits::{self, Limit},
     },
-    error::{Result, invalid},
+    error::{Error, Result, invalid},
 };
 
 /// Deflate shrinks nothing by more than this, so no dataset can be larger than the file by more.
@@ -47,20 +47,30 @@ fn dataset(file: &Hdf5File, path: &str, limit: Limit) -> Result<Dataset> {
     Ok(dataset)
 }
 
+fn unreadable(error: hdf5_reader::error::Error) -> Error {
+    match error {
+        hdf5_reader::error::Error::UnsupportedFilter(filter) => invalid!(
+            "the file is compressed with LZF or another method that cannot be read here ({filter}); write it again with \
+             biom convert --to-hdf5, which uses gzip"
+        ),
+        other => damaged(other),
+    }
+}
+
 fn strings(dataset: &Dataset) -> Result<Vec<String>> {
     match dataset.dtype() {
         // An empty list has no type of its own, and R writes numbered ids as numbers.
         Datatype::FixedPoint { .. } | Datatype::FloatingPoint { .. } => {
             Ok(numbers(dataset)?.iter().map(f64::to_string).collect())
         }
-        _ => dataset.read_strings().map_err(damaged),
+        _ => dataset.read_strings().map_err(unreadable),
     }
 }
 
 /// Any numeric dataset as floats, which hold every index exactly.
 fn numbers(dataset: &Dataset) -> Result<Vec<f64>> {
     fn read<T: H5Type + Copy>(dataset: &Dataset, widen: fn(T) -> f64) -> Result<Vec<f64>> {
-        Ok(dataset.read_array::<T>().map_err(damaged)?.iter().map(|&value| widen(value)).collect())
+        Ok(dataset.read_array::<T>().map_err(unreadable)?.iter().map(|&value| widen(value)).collect())
     }
     match *dataset.dtype() {
         Datatype::FloatingPoint { size: 8, .. } => read::<f64>(dataset, f64::from),

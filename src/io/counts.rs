@@ -1,12 +1,12 @@
 //! The numbers in a table's rows. This loop sets the speed of reading.
 
-use super::{cells::Cells, stream::out_of_memory};
+use super::cells::Cells;
 use crate::{
     data::{
         check_count, is_missing, limits,
         numbers::{Notation, not_a_number},
     },
-    error::{Result, invalid, quoted},
+    error::{Result, invalid, quoted, refuse},
     numeric::SparseRows,
 };
 
@@ -49,7 +49,12 @@ impl CountReader {
             column += 1;
         }
         limits::ENTRIES.check(self.rows.entry_count() + self.row.len())?;
-        self.rows.try_reserve(self.row.len()).map_err(out_of_memory)?;
+        if self.rows.try_reserve(self.row.len()).is_err() {
+            let (read, most) = (self.rows.entry_count(), limits::ENTRIES.most);
+            refuse!(
+                "line {line}: out of memory after {read} non-zero values; each takes 12 bytes, and the limit is {most} non-zero values"
+            );
+        }
         self.rows.push_row(self.row.drain(..));
         Ok(true)
     }

@@ -1,6 +1,6 @@
 //! A labelled square matrix of distances.
 
-use super::{sheet::Sheet, stream::out_of_memory, table::read_grid};
+use super::{grid, sheet::Sheet, stream::out_of_memory};
 use crate::{
     data::{
         DistanceMatrix,
@@ -13,7 +13,7 @@ use crate::{
 /// The rows and the columns may come in different orders.
 pub(super) fn read(sheet: Sheet<'_>) -> Result<DistanceMatrix> {
     limits::DISTANCE_IDS.check(sheet.header.len() - 1)?;
-    let grid = read_grid(sheet)?;
+    let grid = grid::read(sheet)?.table;
     let (rows, columns) = (grid.feature_ids(), grid.sample_ids());
     let size = rows.len();
     if columns.len() != size {

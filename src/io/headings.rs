@@ -10,12 +10,15 @@ pub(super) enum Heading {
     Id,
     /// A whole lineage.
     Lineage,
-    /// One rank of a lineage.
-    Rank,
+    /// One rank of a lineage, counted from the top.
+    Rank(usize),
     /// Something else about a feature that is not a count.
     Annotation,
     Other,
 }
+
+const RANKS: [&str; 9] =
+    ["domain", "superkingdom", "kingdom", "phylum", "class", "order", "family", "genus", "species"];
 
 impl Heading {
     pub fn of(heading: &str) -> Self {
@@ -25,15 +28,14 @@ impl Heading {
         let word = heading.to_lowercase().replace(['#', ' ', '_', '-', '.'], "");
         match word.as_str() {
             "" => Self::Blank,
-            "sampleid" | "samplename" | "sample" | "samples" => Self::SampleId,
+            "sampleid" | "samplename" | "sample" | "samples" | "samplefile" => Self::SampleId,
             "featureid" | "feature" | "otuid" | "otu" | "asvid" | "asv" | "taxa" | "cladename" => Self::FeatureId,
             "id" => Self::Id,
-            "taxonomy" | "taxon" | "lineage" | "consensuslineage" => Self::Lineage,
-            "domain" | "superkingdom" | "kingdom" | "phylum" | "class" | "order" | "family" | "genus" | "species" => {
-                Self::Rank
+            "taxonomy" | "taxon" | "lineage" | "consensuslineage" | "classification" => Self::Lineage,
+            "ncbitaxid" | "cladetaxid" | "taxonomyid" | "taxid" | "confidence" | "sequence" | "speciesexact" => {
+                Self::Annotation
             }
-            "ncbitaxid" | "cladetaxid" | "confidence" | "sequence" => Self::Annotation,
-            _ => Self::Other,
+            _ => RANKS.iter().position(|rank| *rank == word).map_or(Self::Other, Self::Rank),
         }
     }
 
@@ -42,12 +44,33 @@ impl Heading {
     }
 
     pub fn is_taxonomy(self) -> bool {
-        matches!(self, Self::Lineage | Self::Rank)
+        matches!(self, Self::Lineage | Self::Rank(_))
     }
 
     pub fn describes_feature(self) -> bool {
         self.is_taxonomy() || self == Self::Annotation
     }
+}
+
+/// Those of the `columns` that give the lineage: the first whole one, or else the ranks from the top down.
+pub(super) fn lineage_columns(headings: &[Heading], columns: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut ranks = Vec::new();
+    for column in columns {
+        match headings[column] {
+            Heading::Lineage => return vec![column],
+            Heading::Rank(rank) => ranks.push((rank, column)),
+            _ => {}
+        }
+    }
+    ranks.sort_unstable();
+    ranks.into_iter().map(|(_, column)| column).collect()
+}
+
+/// The lineage in these `columns` of a row.
+pub(super) fn lineage_in(row: &[impl AsRef<str>], columns: &[usize]) -> String {
+    let mut lineage = String::new();
+    columns.iter().filter_map(|&column| row.get(column)).for_each(|cell| extend_lineage(&mut lineage, cell.as_ref()));
+    lineage
 }
 
 /// Adds a cell to a lineage, unless it is missing.

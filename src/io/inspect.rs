@@ -5,9 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::{
+    columns::{Columns, words},
     distances,
     headings::Heading,
     lines::Line,
+    long::Long,
     metadata, mothur,
     noted::ReadTable,
     read_tree,
@@ -16,10 +18,7 @@ use super::{
     table::{self, TableOptions},
     taxonomy,
 };
-use crate::{
-    data::numbers::{finite, is_formatted_number},
-    error::Result,
-};
+use crate::error::Result;
 
 /// How many ids of each kind are shown.
 const SHOWN: usize = 3;
@@ -90,7 +89,7 @@ pub fn inspect(path: impl AsRef<Path>, kind: Option<FileKind>, options: &TableOp
             table::read(content, options).map(table_contents)
         }
         _ => {
-            let mut sheet = content.into_sheet("rows and columns")?;
+            let mut sheet = content.into_sheet("rows and columns", options.sheet.as_deref())?;
             let kind = kind.map_or_else(|| sheet.peek(likely_kind), Ok)?;
             sheet_contents(sheet, kind, options)
         }
@@ -133,28 +132,31 @@ fn first(ids: &[String]) -> Vec<String> {
 
 /// One bad cell leaves a table a table, so that it is refused rather than taken for metadata.
 fn likely_kind(sheet: &Sheet<'_>, preview: &[Line]) -> FileKind {
-    let headings = sheet.headings();
-    let (id, counted) = table::columns(&headings);
-    let names = &sheet.header[counted.clone()];
-    if mothur::is_shared(sheet) {
+    let (headings, Columns { id, counted, names, .. }) = (sheet.headings(), Columns::new(sheet, preview));
+    if mothur::is_shared(sheet) || Long::of(sheet).is_some() {
         return FileKind::Table;
     }
-    let has_no_counts = names.iter().all(|name| name == "Size");
-    if taxonomy::lacks_header(sheet) || has_no_counts && headings.iter().any(|heading| heading.is_taxonomy()) {
+    let words = words(sheet, preview);
+    let has_text =
+        words.iter().zip(&headings).skip(id + 1).any(|(&words, heading)| words >= 0.25 && !heading.describes_feature());
+    // A table has a few descriptions before all its counts, or else metadata after its lineages.
+    let is_described =
+        headings[id] == Heading::Other && counted.len() > 8 && words.iter().skip(id + 4).all(|&words| words < 0.25);
+    let is_mostly_counts = is_described || names.first().is_some_and(|name| name.contains("__"));
+    let has_lineages = headings.iter().any(|heading| heading.is_taxonomy());
+    let is_of_samples = headings[id] == Heading::SampleId || preview.iter().any(metadata::is_types_row);
+    let has_no_counts =
+        names.iter().all(|name| name == "Size") || headings.get(1) == Some(&Heading::Lineage) && has_text;
+    if taxonomy::lacks_header(sheet) || has_no_counts && has_lineages && !is_of_samples {
         return FileKind::Taxonomy;
     }
-    let rows: Vec<&Line> = preview.iter().filter(|line| !line.is_comment()).collect();
-    let mut words = vec![0; names.len()];
-    for row in &rows {
-        for (words, cell) in words.iter_mut().zip(sheet.cells(row).skip(counted.start)) {
-            *words += usize::from(finite(&cell).is_none() && !is_formatted_number(&cell));
-        }
-    }
-    let has_text_column = words.iter().any(|&words| words >= 2 && 4 * words >= rows.len());
-    if headings[id] != Heading::FeatureId && (has_text_column || preview.iter().any(metadata::is_types_row)) {
+    if headings[id] != Heading::FeatureId
+        && (has_text && !is_mostly_counts || preview.iter().any(metadata::is_types_row))
+    {
         return FileKind::Metadata;
     }
+    let rows: Vec<&Line> = preview.iter().filter(|line| !line.is_comment()).collect();
     let is_on_diagonal = |(row, name): (&&Line, &String)| sheet.cells(row).next().is_some_and(|id| id == *name);
-    let is_square = (2..=names.len()).contains(&rows.len()) && rows.iter().zip(names).all(is_on_diagonal);
+    let is_square = (2..=names.len()).contains(&rows.len()) && rows.iter().zip(&names).all(is_on_diagonal);
     if is_square && headings[id] != Heading::FeatureId { FileKind::Distances } else { FileKind::Table }
 }

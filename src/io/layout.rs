@@ -1,6 +1,9 @@
 //! Telling the delimiter and the header from a file's first lines.
 
+use std::borrow::Cow;
+
 use super::{cells::Cells, headings::Heading, lines::Line};
+use crate::data::numbers::finite;
 
 /// The delimiter on which the most lines agree in width. A tab wins whenever it splits the typical line.
 pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {
@@ -73,18 +76,31 @@ pub(super) fn header(lines: &[Line], delimiter: u8) -> Option<Header> {
     };
     let first_row = (0..lines.len()).filter(is_wide).find(|&index| !shapes[index].is_comment);
     // One line further, in case a row of group names stands above the column names.
-    let mut nearby = 0..first_row.map_or(lines.len(), |row| lines.len().min(row + 2));
-    let named = nearby.find(|index| shapes[*index].first.is_id() && (is_wide(index) || shapes[*index].reach > 2));
-    // A heading such as #NAME, where a comment would have a space.
+    let nearby = 0..first_row.map_or(lines.len(), |row| lines.len().min(row + 2));
+    let named = nearby.filter(|index| shapes[*index].first.is_id() && (is_wide(index) || shapes[*index].reach > 2));
+    // A comment that starts like a header gives way to one that is no comment.
+    let named = named.min_by_key(|&index| lines[index].bytes.starts_with(b"# "));
+    // A heading such as #NAME. With a space it could be a comment, unless the line below is a row like the next.
     let marked = || {
         let is_marked = |&index: &usize| {
-            shapes[index].is_comment && shapes[index].filled >= filled && !lines[index].bytes.starts_with(b"# ")
+            let is_header = !lines[index].bytes.starts_with(b"# ") || starts_with_rows(&lines[index + 1..], delimiter);
+            shapes[index].is_comment && shapes[index].filled >= filled && is_header
         };
         first_row?.checked_sub(1).filter(is_marked)
     };
     let index = named.or_else(marked).or(first_row)?;
 
     Some(Header { index, is_one_short: is_one_short(&lines[index..], &shapes[index..], delimiter) })
+}
+
+/// Whether the first of the `lines` has mostly numbers, or has them where the second does.
+fn starts_with_rows(lines: &[Line], delimiter: u8) -> bool {
+    let is_number = |cell: Cow<'_, str>| finite(&cell.replace(',', ".")).is_some();
+    let [first, second, ..] = lines else { return false };
+    let [own, next] = [first, second].map(|line| Cells::new(&line.bytes, delimiter).map(is_number).collect::<Vec<_>>());
+    let numbers = own.iter().filter(|&&is_number| is_number).count();
+    let is_like_a_row = 2 * numbers > own.len() || numbers > 0 && own == next;
+    delimiter != b' ' && shape(first, delimiter).first == Heading::Other && is_like_a_row
 }
 
 /// Whether the first of `lines` is R's header, not one that has lost its last heading.

@@ -15,6 +15,8 @@ pub(super) struct Line {
     /// Counted from 1.
     pub number: u64,
     pub bytes: Vec<u8>,
+    /// Whether the file ended in it, and may have been cut short.
+    pub lacks_ending: bool,
 }
 
 impl Line {
@@ -88,9 +90,11 @@ impl<'a> Lines<'a> {
 
     fn read_bytes(&mut self, line: &mut Line) -> Result<bool> {
         line.bytes.clear();
+        line.lacks_ending = false;
         loop {
             let buffer = self.reader.fill_buf().map_err(read_failure)?;
             if buffer.is_empty() {
+                line.lacks_ending = true;
                 return Ok(!line.bytes.is_empty());
             }
             if std::mem::take(&mut self.after_carriage_return) && buffer[0] == b'\n' {

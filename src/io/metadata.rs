@@ -10,8 +10,16 @@ use crate::{
     error::{Result, quoted, refuse},
 };
 
+/// The headings by which QIIME 2 knows its ids. It pads the short rows of such a file.
+const QIIME_IDS: [&str; 7] = ["id", "sampleid", "sample id", "sample-id", "#sampleid", "#sample id", "sample_name"];
+const INSDC_MISSING: [&str; 5] = ["not applicable", "missing", "not collected", "not provided", "restricted access"];
+
 pub(super) fn is_types_row(line: &Line) -> bool {
-    line.is_comment() && line.bytes.iter().skip_while(|&&byte| byte != b'#').take(9).eq(b"#q2:types")
+    is_directive(line, b"#q2:types")
+}
+
+fn is_directive(line: &Line, name: &[u8]) -> bool {
+    line.is_comment() && line.bytes.iter().skip_while(|&&byte| byte != b'#').take(name.len()).eq(name)
 }
 
 pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
@@ -23,10 +31,14 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
         );
     }
     let mut columns = vec![Strings::default(); sheet.header.len()];
-    let (mut types, mut lines, mut line) = (Vec::new(), Vec::new(), Line::default());
+    let (mut types, mut schemes, mut lines, mut line) = (Vec::new(), Vec::new(), Vec::new(), Line::default());
+    sheet.pads_rows = sheet.delimiter == b'\t' && QIIME_IDS.iter().any(|id| id.eq_ignore_ascii_case(&sheet.header[0]));
     while sheet.read_held_row(&mut line)? {
+        let directive = || sheet.cells(&line).take(columns.len()).map(String::from).collect();
         if is_types_row(&line) {
-            types = sheet.cells(&line).take(columns.len()).map(|cell| cell.into_owned()).collect();
+            types = directive();
+        } else if is_directive(&line, b"#q2:missing") {
+            schemes = directive();
         } else if !line.is_comment() {
             columns.iter_mut().zip(sheet.full_row(&line)?).for_each(|(column, cell)| column.push(&cell));
             lines.push(line.number);
@@ -43,8 +55,19 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Metadata> {
         if index == id_column || name.is_empty() {
             continue;
         }
-        let kind = types.get(index).filter(|_| index > 0).map_or("", String::as_str);
-        let Some(cells) = typed(cleaned(cells.iter()), kind) else {
+        let [kind, scheme] =
+            [&types, &schemes].map(|row: &Vec<String>| row.get(index).filter(|_| index > 0).map_or("", String::as_str));
+        let is_missing: fn(&str) -> bool = match &*scheme.to_lowercase() {
+            "" => is_missing,
+            "blank" | "no-missing" => str::is_empty,
+            "insdc:missing" => |cell| INSDC_MISSING.contains(&cell),
+            _ => refuse!(
+                "#q2:missing gives column {} {}; write blank, no-missing or INSDC:missing",
+                quoted(&name),
+                quoted(scheme)
+            ),
+        };
+        let Some(cells) = typed(cleaned(cells.iter(), is_missing), kind) else {
             refuse!("#q2:types calls column {} {}; write categorical or numeric", quoted(&name), quoted(kind))
         };
         metadata = metadata.with_column(Column { name, cells })?;
@@ -60,7 +83,7 @@ fn typed(cells: Strings, kind: &str) -> Option<Cells> {
         "categorical" => Cells::Categorical(cells, Vec::new()),
         _ => {
             let levels: Vec<String> = serde_json::from_str(kind.strip_prefix("ordered")?).ok()?;
-            Cells::Ordered(cells, cleaned(levels).iter().map(str::to_owned).collect())
+            Cells::Ordered(cells, cleaned(levels, str::is_empty).iter().map(str::to_owned).collect())
         }
     })
 }

@@ -3,19 +3,22 @@
 mod biom_hdf5;
 mod biom_json;
 mod cells;
+mod columns;
 mod counts;
 mod delimited;
 mod distances;
+mod grid;
 mod headings;
 mod inspect;
 mod layout;
 mod lines;
+mod long;
 mod metadata;
-mod metaphlan;
 mod mothur;
 mod newick;
 mod nexus;
 mod noted;
+mod rows;
 mod sheet;
 mod source;
 mod stream;
@@ -36,7 +39,7 @@ use crate::{
 };
 
 impl FeatureTable {
-    /// Reads delimited text, xlsx, BIOM 1 or 2, a `.qza`, a mothur `.shared` file or a MetaPhlAn table, gzipped or not.
+    /// Reads delimited text, xlsx, BIOM 1 or 2, a `.qza`, a mothur `.shared` file or a long table, gzipped or not.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Self::read_with(path, &TableOptions::default())
     }
@@ -55,31 +58,41 @@ impl FeatureTable {
 impl Metadata {
     /// Reads delimited text, xlsx or a QIIME mapping file, with a row for each sample.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        source::read_file(path.as_ref(), |content| metadata::read(content.into_sheet("sample metadata")?))
+        Self::read_sheet(path, None)
+    }
+
+    /// The same from a workbook's sheet with this name, if one is given.
+    pub fn read_sheet(path: impl AsRef<Path>, name: Option<&str>) -> Result<Self> {
+        source::read_file(path.as_ref(), |content| metadata::read(content.into_sheet("sample metadata", name)?))
     }
 
     /// Reads the bytes of a file in any form that [`Self::read`] takes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        source::read_bytes(bytes, |content| metadata::read(content.into_sheet("sample metadata")?))
+        source::read_bytes(bytes, |content| metadata::read(content.into_sheet("sample metadata", None)?))
     }
 }
 
 impl Taxonomy {
-    /// Reads QIIME 2's TSV or `.qza`, mothur's `.cons.taxonomy`, or a table with a column for each rank.
+    /// Reads QIIME 2's TSV or `.qza`, mothur's `.cons.taxonomy`, GTDB-Tk's or SINTAX's output, or a table with a column for each rank.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        source::read_file(path.as_ref(), |content| taxonomy::read(content.into_sheet("a taxonomy")?))
+        Self::read_sheet(path, None)
+    }
+
+    /// The same from a workbook's sheet with this name, if one is given.
+    pub fn read_sheet(path: impl AsRef<Path>, name: Option<&str>) -> Result<Self> {
+        source::read_file(path.as_ref(), |content| taxonomy::read(content.into_sheet("a taxonomy", name)?))
     }
 
     /// Reads the bytes of a file in any form that [`Self::read`] takes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        source::read_bytes(bytes, |content| taxonomy::read(content.into_sheet("a taxonomy")?))
+        source::read_bytes(bytes, |content| taxonomy::read(content.into_sheet("a taxonomy", None)?))
     }
 }
 
 impl DistanceMatrix {
     /// Reads a square matrix, in delimited text or xlsx, with ids along both sides.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        source::read_file(path.as_ref(), |content| distances::read(content.into_sheet("a distance matrix")?))
+        source::read_file(path.as_ref(), |content| distances::read(content.into_sheet("a distance matrix", None)?))
     }
 }
 
@@ -110,6 +123,12 @@ pub(crate) fn read_table(path: &Path, options: &TableOptions) -> Result<(Feature
     source::read_file(path, |content| table::read(content, options).map(|read| (read.table, read.notes)))
 }
 
+/// Whether there is a workbook at this path. A pipe is not looked into, since that would use it up.
+#[cfg(feature = "cli")]
+pub(crate) fn is_workbook(path: &Path) -> bool {
+    path.is_file() && source::read_file(path, |content| Ok(matches!(content, Content::Workbook(_)))).unwrap_or(false)
+}
+
 /// As [`read_table`], for the bytes of a file.
 #[cfg(feature = "python")]
 pub(crate) fn table_from_bytes(bytes: &[u8], options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
@@ -119,7 +138,7 @@ pub(crate) fn table_from_bytes(bytes: &[u8], options: &TableOptions) -> Result<(
 /// As [`read_table`], for a table that is already in memory.
 #[cfg(feature = "python")]
 pub(crate) fn vetted_table(table: FeatureTable, options: &TableOptions) -> Result<(FeatureTable, Vec<String>)> {
-    table::vetted(table, options).map(|read| (read.table, read.notes))
+    table::vetted(noted::ReadTable { table, notes: Vec::new() }, options).map(|read| (read.table, read.notes))
 }
 
 fn read_tree(content: Content<'_>) -> Result<Tree> {

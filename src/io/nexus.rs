@@ -1,6 +1,6 @@
 //! The TREES block of a NEXUS file.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use super::newick::Scanner;
 use crate::{
@@ -15,10 +15,16 @@ pub(super) fn parse(text: &str) -> Result<Tree> {
     // #NEXUS
     word(&mut scanner)?;
     let mut names: IdMap<Cow<'_, str>, Cow<'_, str>> = IdMap::default();
-    let (mut is_in_trees, mut tree) = (false, None);
+    let (mut is_in_trees, mut tree, mut taxa) = (false, None, Vec::new());
     while scanner.peek()?.is_some() {
         match word(&mut scanner)?.to_ascii_lowercase().as_str() {
             "begin" => is_in_trees = word(&mut scanner)?.eq_ignore_ascii_case("trees"),
+            "taxlabels" => {
+                while scanner.peek()?.is_some_and(|next| !PUNCTUATION.contains(&next)) {
+                    taxa.push(word(&mut scanner)?);
+                    limits::IDS.check(taxa.len())?;
+                }
+            }
             "translate" if is_in_trees => loop {
                 let (token, name) = (word(&mut scanner)?, word(&mut scanner)?);
                 if name.is_empty() != token.is_empty() || names.insert(token, name).is_some() {
@@ -37,7 +43,14 @@ pub(super) fn parse(text: &str) -> Result<Tree> {
                     return Err(scanner.fault("a second tree begins; give a file with one tree, such as the consensus"));
                 }
                 skip_past(&mut scanner, b'=')?;
-                tree = Some(scanner.tree(|label| names.get(&label).cloned().unwrap_or(label))?);
+                // A label that is no taxon's name may be its place in the TAXA block.
+                let known: HashSet<&Cow<'_, str>> = taxa.iter().collect();
+                let numbered = |label: &Cow<'_, str>| {
+                    taxa.get(label.parse::<usize>().ok()?.checked_sub(1)?).filter(|_| !known.contains(label))
+                };
+                tree = Some(
+                    scanner.tree(|label| names.get(&label).or_else(|| numbered(&label)).cloned().unwrap_or(label))?,
+                );
                 continue;
             }
             _ => {}

@@ -34,6 +34,8 @@ pub(super) struct Sheet<'a> {
     pub was_one_short: bool,
     /// Whether this came from a workbook, whose rows leave out empty cells at their end.
     pub is_workbook: bool,
+    /// Whether any row may leave those out, unless the file ends in it.
+    pub pads_rows: bool,
     /// Blank headings at the end of the header.
     unnamed_columns: usize,
     lines: Lines<'a>,
@@ -55,6 +57,7 @@ impl<'a> Sheet<'a> {
             delimiter,
             was_one_short: false,
             is_workbook: false,
+            pads_rows: false,
             unnamed_columns: 0,
             lines,
         };
@@ -124,7 +127,8 @@ impl<'a> Sheet<'a> {
     pub fn full_row<'l>(&self, line: &'l Line) -> Result<Vec<Cow<'l, str>>> {
         let mut cells = self.cells(line);
         let mut row: Vec<_> = cells.by_ref().take(self.header.len()).collect();
-        if row.len() < self.header.len() && !self.is_workbook
+        let may_be_short = self.is_workbook || self.pads_rows && !line.lacks_ending;
+        if row.len() < self.header.len() && !may_be_short
             || cells.skip(self.unnamed_columns).any(|cell| !cell.is_empty())
         {
             return Err(self.wrong_width(line));

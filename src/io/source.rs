@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     data::limits,
-    error::{Error, Result, refuse, some_of},
+    error::{Error, Result, quoted, refuse, some_of},
 };
 
 /// How much of a file decides its format.
@@ -55,10 +55,13 @@ impl<'a> Content<'a> {
     }
 
     /// The rows and columns of text or a workbook. `wanted` is what the caller expects, for the message.
-    pub fn into_sheet(self, wanted: &str) -> Result<Sheet<'a>> {
+    pub fn into_sheet(self, wanted: &str, name: Option<&str>) -> Result<Sheet<'a>> {
         match self {
+            Self::Delimited(_) if let Some(name) = name => {
+                refuse!("this is no workbook, so it has no sheet {}", quoted(name))
+            }
             Self::Delimited(text) => Sheet::open(text),
-            Self::Workbook(bytes) => workbook::first_sheet(&bytes),
+            Self::Workbook(bytes) => workbook::sheet(&bytes, name),
             other => refuse!("this looks like {}, not {wanted}", other.description()),
         }
     }

@@ -51,6 +51,15 @@ impl NullModel {
         &self.space
     }
 
+    /// The same model, with the space of the `covariates` in place of any copy of it.
+    pub fn sharing(self, covariates: &Covariates) -> Self {
+        if self.space == covariates.unweighted {
+            Self { space: Arc::clone(&covariates.unweighted), ..self }
+        } else {
+            self
+        }
+    }
+
     pub fn description(&self) -> String {
         self.family.description()
     }

@@ -89,10 +89,6 @@ impl Proximity for CoabundanceProximity {
         &self.order
     }
 
-    fn distance_sd(&self) -> f64 {
-        1.0
-    }
-
     fn around(&self, targets: &[Feature; LANES], _radius: f64) -> Vec<Candidate> {
         let mut correlations = self.correlations(targets);
         targets.iter().enumerate().for_each(|(lane, &target)| correlations[target.index()].0[lane] = 1.0);

@@ -2,12 +2,12 @@
 
 use super::{
     Proximity,
-    proximity::{Candidate, match_labels},
+    proximity::{Candidate, features_of_labels},
 };
 use crate::{
     data::{ByFeature, DistanceMatrix, Feature},
     error::Result,
-    numeric::{dot, sample_sd, simd::LANES},
+    numeric::simd::LANES,
 };
 
 /// The rows and columns of a distance matrix that belong to the study's features.
@@ -16,27 +16,22 @@ pub(crate) struct MatrixProximity {
     matrix: DistanceMatrix,
     row_of_feature: ByFeature<usize>,
     order: Vec<Feature>,
-    distance_sd: f64,
 }
 
 impl MatrixProximity {
     pub fn new(matrix: &DistanceMatrix, feature_ids: &ByFeature<String>) -> Result<Self> {
-        let features = match_labels(matrix.ids().iter().map(String::as_str), feature_ids, "distance matrix")?;
+        let features = features_of_labels(matrix.ids().iter().map(String::as_str), feature_ids, "distance matrix")?;
         let mut row_of_feature = ByFeature::filled(0, feature_ids.len());
-        let (mut sum, mut squares) = (0.0, 0.0);
         for (row, feature) in features.iter().enumerate() {
             feature.inspect(|&feature| row_of_feature[feature] = row);
-            sum += matrix.row(row).iter().sum::<f64>();
-            squares += dot(matrix.row(row), matrix.row(row));
         }
-        let distance_sd = sample_sd(sum, squares, (features.len() as f64).powi(2));
 
         let mut order: Vec<Feature> = features.into_iter().flatten().collect();
         // Sorted first, so that the order of the file's rows does not matter.
         order.sort_unstable();
         let distance = |from: Feature, to: Feature| matrix.row(row_of_feature[from])[row_of_feature[to]];
         group_by_nearness(&mut order, distance);
-        Ok(Self { matrix: matrix.clone(), row_of_feature, order, distance_sd })
+        Ok(Self { matrix: matrix.clone(), row_of_feature, order })
     }
 }
 
@@ -52,10 +47,6 @@ fn group_by_nearness(features: &mut [Feature], distance: impl Fn(Feature, Featur
 impl Proximity for MatrixProximity {
     fn order(&self) -> &[Feature] {
         &self.order
-    }
-
-    fn distance_sd(&self) -> f64 {
-        self.distance_sd
     }
 
     fn around(&self, targets: &[Feature; LANES], radius: f64) -> Vec<Candidate> {

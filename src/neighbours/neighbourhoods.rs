@@ -41,7 +41,7 @@ pub(crate) struct Borrowing {
     pub grid: Grid,
     /// Whether the distances must suit the grid, as they must where the user has not chosen it.
     pub checks_scale: bool,
-    /// s, in place of the distances' own.
+    /// s, once the caller or the distances have given it.
     pub distance_sd: Option<f64>,
     pub metric: Metric,
 }
@@ -102,15 +102,11 @@ impl Neighbourhoods {
         self.is_placed[feature]
     }
 
-    pub fn unplaced_count(&self) -> usize {
-        self.is_placed.iter().filter(|&&is_placed| !is_placed).count()
-    }
-
     /// The kinds of neighbour that have some c above zero.
     pub fn kinds(&self) -> Vec<Kind<'_>> {
         let related = self.related.as_ref().map(|(proximity, sd)| (Neighbours::Tree, proximity.as_ref(), *sd));
         let coabundance = self.coabundance.as_ref().map(|proximity| proximity as &dyn Proximity);
-        let coabundance = coabundance.map(|proximity| (Neighbours::Coabundance, proximity, proximity.distance_sd()));
+        let coabundance = coabundance.map(|proximity| (Neighbours::Coabundance, proximity, 1.0));
         let kinds = related.into_iter().chain(coabundance).map(|(neighbours, proximity, sd)| {
             let places = self.grid.places_of(neighbours);
             let bandwidths = places.iter().map(|&place| Bandwidth(self.grid.values()[place] * sd)).collect();
@@ -142,20 +138,20 @@ impl Neighbourhoods {
 
 /// s, unless it defines no neighbourhoods or ones that hold nearly everything.
 fn scale(proximity: &dyn Proximity, borrowing: &Borrowing) -> Result<f64> {
-    let sd = borrowing.distance_sd.unwrap_or(proximity.distance_sd());
+    let sd = borrowing.distance_sd.unwrap_or_default();
     if !(1e-100..1e100).contains(&sd) {
         refuse!(
             "the distances between features have an SD of {sd}, so they define no neighbourhoods; check the branch lengths"
         );
     }
     if let Some(&widest) = borrowing.grid.places_of(Neighbours::Tree).last().filter(|_| borrowing.checks_scale) {
-        check_scale(proximity, Bandwidth(sd * borrowing.grid.values()[widest]))?;
+        check_scale(proximity, sd, Bandwidth(sd * borrowing.grid.values()[widest]))?;
     }
     Ok(sd)
 }
 
 /// Refuses distances on which POST would be one test of the whole community, and make every feature a hit.
-fn check_scale(proximity: &dyn Proximity, widest: Bandwidth) -> Result<()> {
+fn check_scale(proximity: &dyn Proximity, sd: f64, widest: Bandwidth) -> Result<()> {
     let order = proximity.order();
     let probes: Vec<Feature> = order.iter().copied().step_by(order.len().div_ceil(4 * LANES)).collect();
     let borrows_from_most = |&&target: &&Feature| {
@@ -170,6 +166,6 @@ fn check_scale(proximity: &dyn Proximity, widest: Bandwidth) -> Result<()> {
          The default grid of c suits branch lengths in substitutions per site, where the SD of the distances is \
          about 0.2 to 0.7; here it is {:.3}. Rescale by multiplying the lengths by a constant, or choose a \
          smaller grid with Options::c",
-        Significant(proximity.distance_sd())
+        Significant(sd)
     )))
 }

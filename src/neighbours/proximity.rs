@@ -16,9 +16,6 @@ pub(crate) trait Proximity: Send + Sync + std::fmt::Debug {
     /// The features that have a place, such that those next to each other share most of their neighbours.
     fn order(&self) -> &[Feature];
 
-    /// s, the standard deviation of all distances.
-    fn distance_sd(&self) -> f64;
-
     /// At least the features within `radius` of any of `targets`, which follow [`Self::order`] and may repeat.
     fn around(&self, targets: &[Feature; LANES], radius: f64) -> Vec<Candidate>;
 
@@ -75,7 +72,7 @@ pub(crate) fn fill_lanes(targets: &[Feature]) -> [Feature; LANES] {
 }
 
 /// For each of the `source`'s labels, the feature of that name. Refuses where most features have no label.
-pub(super) fn match_labels<'a>(
+pub(super) fn features_of_labels<'a>(
     labels: impl Iterator<Item = &'a str> + Clone,
     feature_ids: &ByFeature<String>,
     source: &str,

@@ -1,6 +1,6 @@
 //! Neighbourhoods against distances worked out by hand.
 
-use super::{Bandwidth, Grid, Neighbours, Place, Proximity, Tile, TreeProximity};
+use super::{Bandwidth, Grid, Neighbours, Place, Proximity, Spread, Tile, TreeProximity};
 use crate::{
     data::{ByFeature, Feature, Tree},
     model::{
@@ -19,10 +19,13 @@ const DISTANCES: [[f64; 5]; 5] = [
     [10., 11., 7., 3., 0.],
 ];
 
+fn tree() -> Tree {
+    Tree::from_newick("((a:1,b:2):3,(c:2,(d:1,e:2):3):1);").unwrap()
+}
+
 /// The table lacks the tip e, and the tree lacks the feature x.
 fn proximity() -> TreeProximity {
-    let tree = Tree::from_newick("((a:1,b:2):3,(c:2,(d:1,e:2):3):1);").unwrap();
-    TreeProximity::new(&tree, &["a", "b", "c", "d", "x"].map(String::from).into_iter().collect::<ByFeature<_>>())
+    TreeProximity::new(&tree(), &["a", "b", "c", "d", "x"].map(String::from).into_iter().collect::<ByFeature<_>>())
         .unwrap()
 }
 
@@ -30,7 +33,7 @@ fn proximity() -> TreeProximity {
 fn weights_follow_the_branches_and_s_counts_every_tip() {
     let (proximity, all) = (proximity(), DISTANCES.as_flattened());
     let sd = sample_sd(all.iter().sum(), all.iter().map(|distance| distance * distance).sum(), 25.0);
-    assert!((proximity.distance_sd() - sd).abs() < 1e-12);
+    assert!((Spread::of_tree(&tree(), Some(&[true, true, true, true, false])).sd - sd).abs() < 1e-12);
     assert_eq!(proximity.order(), [0, 1, 2, 3].map(Feature::new));
     for &target in proximity.order() {
         let weights = DISTANCES[target.index()][..4].iter().map(|distance| (-distance * distance / 20.0).exp());

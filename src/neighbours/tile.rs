@@ -161,7 +161,8 @@ fn weigh<S: Simd>(
     let mut ranks = vec![0; candidates.len()];
     for (index, bandwidth) in bandwidths.iter().enumerate() {
         let mut group = weigh_group(simd, &exponents, &norms, ((unit / bandwidth.0) as f32).min(f32::MAX));
-        let faint_from = rank_by_share(simd, &group, &norms, &mut ranks);
+        let faint_from =
+            rank_by_share(simd, &group, &norms, FAINT_TRACE * leniency(projection.rows()) as f32, &mut ranks);
         for (first, &rank) in first_group.iter_mut().zip(&ranks) {
             *first = (*first).min(if rank < faint_from { index } else { bandwidths.len() });
             group.size += usize::from(*first <= index);
@@ -205,7 +206,7 @@ fn weigh_group<S: Simd>(simd: S, exponents: &[Lanes], norms: &[f32], narrowing: 
 
 /// Ranks each candidate by the binary exponent of its largest share of a trace, and returns the first faint rank.
 #[inline(always)]
-fn rank_by_share<S: Simd>(simd: S, group: &Group, norms: &[f32], ranks: &mut [usize]) -> usize {
+fn rank_by_share<S: Simd>(simd: S, group: &Group, norms: &[f32], faint_trace: f32, ranks: &mut [usize]) -> usize {
     let scale = group.trace.load(simd).recip();
     let mut share_by_rank = [Lanes::ZERO; EXPONENTS];
     for ((weights, &norm), rank) in group.weights.iter().zip(norms).zip(ranks) {
@@ -216,9 +217,15 @@ fn rank_by_share<S: Simd>(simd: S, group: &Group, norms: &[f32], ranks: &mut [us
     let mut faint = f32x16::splat(simd, 0.0);
     for rank in (0..EXPONENTS).rev() {
         faint += share_by_rank[rank].load(simd);
-        if faint.reduce_max() > FAINT_TRACE {
+        if faint.reduce_max() > faint_trace {
             return rank + 1;
         }
     }
     EXPONENTS
+}
+
+/// The share of the usual shortcuts that a study with so many `rows` can bear. Among few samples, a faint neighbour
+/// often lies along a large eigenvector, and there is little time to save.
+pub(crate) fn leniency(rows: usize) -> f64 {
+    (rows as f64 / 400.0).clamp(0.15, 1.0)
 }

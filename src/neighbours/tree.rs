@@ -2,12 +2,12 @@
 
 use super::{
     Node, Proximity,
-    proximity::{Candidate, match_labels},
+    proximity::{Candidate, features_of_labels},
 };
 use crate::{
     data::{ByFeature, Feature, Tree},
     error::Result,
-    numeric::{sample_sd, simd::LANES},
+    numeric::simd::LANES,
 };
 
 /// The tree cut down to the study's features and the forks between them, in preorder.
@@ -16,7 +16,6 @@ pub(crate) struct TreeProximity {
     nodes: Vec<Node>,
     node_of_feature: ByFeature<u32>,
     order: Vec<Feature>,
-    distance_sd: f64,
 }
 
 /// An ancestor of some target. The distance from a node that branches off here is its depth plus an offset.
@@ -28,7 +27,7 @@ struct Fork {
 
 impl TreeProximity {
     pub fn new(tree: &Tree, feature_ids: &ByFeature<String>) -> Result<Self> {
-        let features = match_labels((0..tree.tip_count()).map(|tip| tree.tip_name(tip)), feature_ids, "tree")?;
+        let features = features_of_labels((0..tree.tip_count()).map(|tip| tree.tip_name(tip)), feature_ids, "tree")?;
         let (parents, lengths) = (tree.parents(), tree.lengths());
 
         let mut feature_at = vec![None; parents.len()];
@@ -60,7 +59,7 @@ impl TreeProximity {
             parent.nearest_tip_depth = parent.nearest_tip_depth.min(nearest_tip_depth);
         }
         let order = nodes.iter().filter_map(|node| node.feature).collect();
-        Ok(Self { nodes, node_of_feature, order, distance_sd: distance_sd(tree) })
+        Ok(Self { nodes, node_of_feature, order })
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -88,10 +87,6 @@ impl TreeProximity {
 impl Proximity for TreeProximity {
     fn order(&self) -> &[Feature] {
         &self.order
-    }
-
-    fn distance_sd(&self) -> f64 {
-        self.distance_sd
     }
 
     fn tree(&self) -> Option<&[Node]> {
@@ -137,21 +132,4 @@ impl Proximity for TreeProximity {
         }
         candidates
     }
-}
-
-/// The sample SD of all T² entries of the whole tree's distance matrix, the zero diagonal included, in one pass.
-fn distance_sd(tree: &Tree) -> f64 {
-    // Per node: how many tips lie below it, and the sums of their distances to it and of their squares.
-    let mut below = vec![[0.0_f64; 3]; tree.parents().len()];
-    tree.tip_nodes().iter().for_each(|&node| below[node as usize][0] = 1.0);
-    let (mut pair_sum, mut pair_squares) = (0.0, 0.0);
-    for (node, (&parent, &length)) in tree.parents().iter().zip(tree.lengths()).enumerate().skip(1).rev() {
-        let [tips, sum, squares] = below[node];
-        let (sum, squares) = (sum + length * tips, squares + length * (2.0 * sum + length * tips));
-        let [other_tips, other_sum, other_squares] = below[parent as usize];
-        pair_sum += sum * other_tips + other_sum * tips;
-        pair_squares += squares * other_tips + other_squares * tips + 2.0 * sum * other_sum;
-        below[parent as usize] = [other_tips + tips, other_sum + sum, other_squares + squares];
-    }
-    sample_sd(2.0 * pair_sum, 2.0 * pair_squares, (tree.tip_count() as f64).powi(2))
 }

@@ -27,5 +27,5 @@ pub(crate) use probability::Tails;
 pub(crate) use random::{Random, binomial, normal, random};
 pub(crate) use regression::{MANY_STRATA, Regression};
 pub(crate) use sparse::{SparseRow, SparseRows};
-pub(crate) use sums::{dot, median, sample_sd, standardised};
+pub(crate) use sums::{dot, median, quantile, sample_sd, standardised};
 pub(crate) use tail::{Repeated, Spectrum, Tail};

@@ -37,12 +37,12 @@ fn itol_hits(view: &View<'_>) -> String {
         line(["LEGEND_LABELS"].into_iter().chain(kinds.iter().map(|(_, text)| text.as_str()))),
     ];
     let legend = if kinds.is_empty() { String::new() } else { legend.concat() };
-    let strip = |hit: &Entry<'_>| line([hit.id, hit.kind.colour(), &clade(hit)]);
+    let strip = |hit: &Entry<'_>| line([label_in_tree(view, hit), hit.kind.colour(), &clade(hit)]);
     itol("DATASET_COLORSTRIP", &label, &legend, view.marked().map(strip))
 }
 
 fn itol_effects(view: &View<'_>) -> String {
-    let bar = |hit: &Entry<'_>| line([hit.id, &Significant(hit.test.effect.estimate).to_string()]);
+    let bar = |hit: &Entry<'_>| line([label_in_tree(view, hit), &Significant(hit.test.effect.estimate).to_string()]);
     itol("DATASET_SIMPLEBAR", &view.wording().effect, "", view.marked().map(bar))
 }
 
@@ -56,10 +56,14 @@ fn empress(view: &View<'_>) -> String {
         let test = &entry.test;
         let [evidence, effect, own_share] =
             [-test.p_value.log10(), test.effect.estimate, test.own_share].map(|value| Significant(value).to_string());
-        line([entry.id, &hit, &clade(entry), &evidence, &effect, &own_share])
+        line([label_in_tree(view, entry), &hit, &clade(entry), &evidence, &effect, &own_share])
     };
     let header = line(["Feature ID", "hit", "clade", "minus_log10_p", "effect", "own_share"]);
     [header].into_iter().chain(view.entries.iter().map(row)).collect()
+}
+
+fn label_in_tree<'a>(view: &'a View<'_>, entry: &'a Entry<'_>) -> &'a str {
+    view.analysis().labels.get(entry.id).map_or(entry.id, String::as_str)
 }
 
 fn clade(entry: &Entry<'_>) -> String {

@@ -60,19 +60,18 @@ fn model(view: &View<'_>) -> Option<String> {
 }
 
 fn thinning(view: &View<'_>) -> Option<String> {
-    let ratio = view.summary.samples.matched_depth_ratio?;
-    Some(format!(
-        "Since depth differed {ratio:.1}-fold with the outcome, the deeper samples were thinned at random to match."
-    ))
+    let (ratio, remedy) = view.summary.samples.matching()?;
+    Some(format!("Since depth differed {ratio}-fold with the outcome, {remedy}."))
 }
 
 fn filters(view: &View<'_>) -> Option<String> {
     let (options, features) = (&view.run.options, &view.summary.features);
     let depth = (view.run.values == Values::Counts && options.min_depth > 1.0)
         .then(|| format!("Samples needed at least {} reads. ", options.min_depth));
-    let present = match options.min_prevalence {
-        0.0 => "any sample".to_owned(),
-        share => format!("at least {}% of the samples", Significant(100.0 * share)),
+    let present = match (features.lowered_prevalence, options.min_prevalence) {
+        (Some(count), _) => format!("at least {count} samples, by the size of the smallest group,"),
+        (_, 0.0) => "any sample".to_owned(),
+        (_, share) => format!("at least {}% of the samples", Significant(100.0 * share)),
     };
     let abundant = (options.min_abundance > 0.0).then(|| {
         format!(" and had a mean relative abundance of at least {}%", Significant(100.0 * options.min_abundance))
@@ -90,7 +89,7 @@ fn filters(view: &View<'_>) -> Option<String> {
 fn transform(view: &View<'_>) -> Option<String> {
     let (options, kind) = (&view.run.options, view.run.values);
     let values = if kind == Values::Counts { "Counts" } else { "Proportions" };
-    let pseudo_count = Significant(options.pseudo_count.unwrap_or(kind.usual_pseudo_count()));
+    let pseudo_count = Significant(view.run.pseudo_count);
     Some(match options.as_published {
         true => format!("{values} were transformed to centred log ratios with a pseudo-count of {pseudo_count}."),
         false => format!(

@@ -51,7 +51,7 @@ impl SampleMatrix {
 
 /// The matrix at the last place of the grid.
 pub(super) fn sample_matrix(
-    Analysis { study, neighbourhoods }: &Analysis,
+    Analysis { study, neighbourhoods, .. }: &Analysis,
     feature_id: &str,
     wanted: MatrixKind,
     compute: &Compute<'_>,

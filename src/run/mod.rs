@@ -4,6 +4,7 @@ mod kernel;
 mod options;
 mod plan;
 mod post;
+mod relatives;
 mod results;
 mod samples;
 mod settings;

@@ -18,7 +18,7 @@ use crate::{
 /// ```
 #[derive(Clone, Debug, Serialize)]
 pub struct Options {
-    /// Keep features present in at least this share of the kept samples
+    /// Keep features present in at least this share of the kept samples; up to 0.1, or in as many as a small group has
     pub min_prevalence: f64,
 
     /// Keep features whose mean share of a sample is at least this

@@ -22,6 +22,8 @@ use crate::{
 /// A run's outcomes with their null models, in batches that share work.
 pub(super) struct Plan {
     pub layout: Arc<Layout>,
+    /// Each outcome that cannot be tested, with the reason.
+    pub skipped: Vec<(String, String)>,
     batches: Vec<Batch>,
 }
 
@@ -32,35 +34,50 @@ struct Batch {
     null_models: Vec<Vec<NullModel>>,
 }
 
+struct Planned {
+    comparison: Comparison,
+    key: WorkKey,
+    null_models: Vec<NullModel>,
+}
+
 impl Plan {
-    /// `models` has one for each outcome.
+    /// `models` has one for each outcome. Those whose values cannot be tested are skipped, unless all are.
     pub fn new(setup: &Setup<'_>, models: &[Model]) -> Result<Self> {
-        let comparisons = first_error(models.par_iter().map(|model| comparisons(setup, model, models.len() > 1)))?;
-        let comparisons: Vec<(Comparison, WorkKey)> = comparisons.into_iter().flatten().collect();
+        let attempts: Vec<Result<Vec<Planned>>> = models.par_iter().map(|model| planned(setup, model)).collect();
+        let may_skip = attempts.iter().any(Result::is_ok);
+        let (mut comparisons, mut skipped) = (Vec::new(), Vec::new());
+        for (model, attempt) in models.iter().zip(attempts) {
+            let (name, place) = (model.outcome_name()?, format!("outcome {}", quoted(model.outcome_name()?)));
+            let named = |error: Error| {
+                if models.len() == 1 || error.to_string().starts_with(&place) { error } else { error.at(&place) }
+            };
+            match attempt.map_err(named) {
+                Ok(planned) => comparisons.extend(planned),
+                Err(Error::Invalid(reason)) if may_skip && setup.roster().has_outcome(model) => {
+                    skipped.push((name.to_owned(), reason))
+                }
+                Err(error) => return Err(error),
+            }
+        }
         let layout = Layout {
-            has_several_outcomes: comparisons.len() > 1,
-            has_groups: comparisons.iter().any(|(comparison, _)| !comparison.outcome.parts().is_empty()),
+            has_several_outcomes: comparisons.len() + skipped.len() > 1,
+            has_groups: comparisons.iter().any(|planned| !planned.comparison.outcome.parts().is_empty()),
             has_both_kinds: setup.settings.borrowing.neighbours == Neighbours::Both,
             permutations: setup.settings.method.permutations,
             grid: setup.settings.borrowing.grid.clone(),
         };
 
-        let mut sets: Vec<(WorkKey, Vec<(usize, Comparison)>)> = Vec::new();
-        for (position, (comparison, key)) in comparisons.into_iter().enumerate() {
-            match sets.iter_mut().find(|(shared, _)| *shared == key) {
-                Some((_, comparisons)) => comparisons.push((position, comparison)),
-                None => sets.push((key, vec![(position, comparison)])),
-            }
+        let mut batches: Vec<Batch> = Vec::new();
+        for (position, Planned { comparison, key, null_models }) in comparisons.into_iter().enumerate() {
+            let place = batches.iter().position(|batch| batch.key == key).unwrap_or_else(|| {
+                batches.push(Batch { key, comparisons: Vec::new(), null_models: Vec::new() });
+                batches.len() - 1
+            });
+            let batch = &mut batches[place];
+            batch.comparisons.push((position, Arc::new(comparison)));
+            batch.null_models.push(null_models.into_iter().map(|model| model.sharing(&batch.key.covariates)).collect());
         }
-        let mut batches = Vec::new();
-        for (key, mut comparisons) in sets {
-            let safeguards = setup.settings.method.safeguards;
-            let null_models =
-                first_error(comparisons.par_iter_mut().map(|(_, own)| own.fit(&key.covariates, safeguards)))?;
-            let comparisons = comparisons.into_iter().map(|(position, own)| (position, Arc::new(own))).collect();
-            batches.push(Batch { key, comparisons, null_models });
-        }
-        Ok(Self { layout: Arc::new(layout), batches })
+        Ok(Self { layout: Arc::new(layout), skipped, batches })
     }
 
     /// Tests the outcomes, and hands each to `deliver` as soon as it and all before it are finished.
@@ -73,8 +90,9 @@ impl Plan {
         let (monitor, settings) = (&compute.monitor, &setup.settings);
         let (mut waiting, mut delivered) = (BTreeMap::new(), 0);
         for Batch { key, comparisons, null_models } in self.batches {
-            let (analysis, taxa) =
-                monitor.time(Stage::Study, || setup.analysis(&setup.inputs, &key.columns, key.kept_reads.as_ref()))?;
+            let (analysis, taxa) = monitor.time(Stage::Study, || {
+                setup.analysis(&setup.inputs, &key.columns, key.filters, key.kept_reads.as_ref())
+            })?;
             let shared = Arc::new(Shared::new(analysis, setup.taxonomy, Arc::clone(&self.layout)));
             let taxon_tester = monitor
                 .time(Stage::Discoveries, || TaxonTester::new(&taxa, &key.covariates, null_models.iter().flatten()));
@@ -101,23 +119,22 @@ impl Plan {
 }
 
 /// A model's own comparison. One of several groups is followed by each level against the reference.
-fn comparisons(setup: &Setup<'_>, model: &Model, is_one_of_many: bool) -> Result<Vec<(Comparison, WorkKey)>> {
-    let name = model.outcome_name()?;
-    let named = |error: Error| if is_one_of_many { error.at(format!("outcome {}", quoted(name))) } else { error };
-    let mut comparisons = vec![setup.comparison(model).map_err(named)?];
-    let outcome = Arc::clone(&comparisons[0].0.outcome);
+fn planned(setup: &Setup<'_>, model: &Model) -> Result<Vec<Planned>> {
+    let plan = |model: &Model| {
+        let (mut comparison, key) = setup.comparison(model)?;
+        let null_models = comparison.fit(&key.covariates, setup.settings.method.safeguards)?;
+        Ok::<_, Error>(Planned { comparison, key, null_models })
+    };
+    let mut all = vec![plan(model)?];
+    let outcome = Arc::clone(&all[0].comparison.outcome);
     if let Some((reference, others)) = outcome.levels().split_first().filter(|_| !outcome.parts().is_empty()) {
         for level in others {
-            let name = format!("{name}: {level} vs {reference}");
-            let pair = setup.comparison(&model.clone().case(level).reference(reference));
-            let (pair, key) = pair.map_err(|error| error.at(quoted(&name)))?;
-            comparisons.push((Comparison { name, ..pair }, key));
+            let name = format!("{}: {level} vs {reference}", model.outcome_name()?);
+            let mut pair =
+                plan(&model.clone().case(level).reference(reference)).map_err(|error| error.at(quoted(&name)))?;
+            pair.comparison.name = name;
+            all.push(pair);
         }
     }
-    Ok(comparisons)
-}
-
-/// Collects all the `results` first, so that the error is the same whatever the number of threads.
-fn first_error<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    results.collect::<Vec<_>>().into_iter().collect()
+    Ok(all)
 }

@@ -50,7 +50,7 @@ impl<'a> Post<'a> {
     }
 
     /// More columns to test in place of the model's outcome, after it. Continuous ones with the same samples share
-    /// most of the work.
+    /// most of the work. One whose values cannot be tested is skipped, and named in the [`Summary`].
     pub fn more_outcomes(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.more_outcomes.extend(columns.into_iter().map(Into::into));
         self
@@ -93,7 +93,8 @@ impl<'a> Post<'a> {
             let setup = compute.monitor.time(Stage::Study, || self.setup(&settings))?;
             let plan = compute.monitor.time(Stage::Study, || Plan::new(&setup, &self.models()?))?;
 
-            let (columns, mut outcomes) = (plan.layout.column_types(), Vec::new());
+            let (columns, skipped_outcomes, mut outcomes) =
+                (plan.layout.column_types(), plan.skipped.clone(), Vec::new());
             plan.carry_out(&setup, &compute, |results| {
                 outcomes.push(OutcomeSummary::new(&results));
                 sink.take(results)
@@ -103,6 +104,9 @@ impl<'a> Post<'a> {
                 model: self.model.clone(),
                 options: self.options.clone(),
                 values: setup.inputs.values,
+                pseudo_count: self.options.pseudo_count.unwrap_or(setup.inputs.values.usual_pseudo_count()),
+                notes: setup.notes,
+                skipped_outcomes,
                 device: compute.account(),
                 outcomes,
                 seconds: compute.monitor.seconds(),
@@ -124,13 +128,44 @@ impl<'a> Post<'a> {
         let settings = Settings::new(&options, self.relatedness)?;
         settings.on_threads(|| {
             let setup = self.setup(&settings)?;
-            let columns = match self.model.outcome {
-                Some(_) => setup.comparison(&self.model)?.1.columns,
-                None => setup.roster().columns(&self.model)?,
+            let (columns, filters) = match self.model.outcome {
+                Some(_) => setup.comparison(&self.model).map(|(_, key)| (key.columns, key.filters))?,
+                None => (setup.roster().columns(&self.model)?, settings.filters),
             };
             let compute = Compute::new(settings.hardware.clone(), Monitor::default());
-            kernel::sample_matrix(&setup.analysis(&setup.inputs, &columns, None)?.0, feature_id, wanted, &compute)
+            kernel::sample_matrix(
+                &setup.analysis(&setup.inputs, &columns, filters, None)?.0,
+                feature_id,
+                wanted,
+                &compute,
+            )
         })
+    }
+
+    /// Refuses, without testing anything, a feature that will have no row for any outcome.
+    #[cfg(feature = "cli")]
+    pub(crate) fn check_features(&self, ids: &[String]) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let setup = self.setup(&Settings::new(&self.options, self.relatedness)?)?;
+        let mut known = setup.inputs.table.feature_ids().to_vec();
+        if self.more_outcomes.is_empty() {
+            let (_, key) = setup.comparison(&self.model)?;
+            known = setup
+                .analysis(&setup.inputs, &key.columns, key.filters, key.kept_reads.as_ref())?
+                .0
+                .study
+                .feature_ids
+                .to_vec();
+        }
+        match ids.iter().find(|id| !known.contains(id)) {
+            Some(id) => Err(Error::Invalid(format!(
+                "{} cannot be explained, since it will not be tested; check its id and the filters",
+                quoted(id)
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn setup(&self, settings: &Settings) -> Result<Setup<'a>> {

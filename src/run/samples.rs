@@ -45,14 +45,14 @@ pub struct SampleAccount {
     pub possible_subjects: Option<(String, usize)>,
     /// Where depth follows the outcome: by what factor the deepest samples were thinned, to match the shallowest.
     pub matched_depth_ratio: Option<f64>,
+    /// Whether the table shows its reads. Otherwise depths are matched by a common detection limit.
+    pub are_reads_known: bool,
 }
 
 impl SampleAccount {
     pub(super) fn topics(&self) -> [Topic; 4] {
         let subjects = self.subjects.map(|subjects| format!(", from {subjects} subjects")).unwrap_or_default();
-        let thinned = self
-            .matched_depth_ratio
-            .map(|ratio| format!("depth differs {ratio:.1}-fold with it, so the deeper samples were thinned to match"));
+        let thinned = self.matching().map(|(ratio, remedy)| format!("depth differs {ratio}-fold with it, so {remedy}"));
         let covariates = if self.covariates.is_empty() { "none".to_owned() } else { self.covariates.join(", ") };
         let dropped = |same: &[(String, String)]| {
             format!("dropped {}: {}", some_of(same.iter().map(|(name, _)| name), 5), same[0].1)
@@ -73,6 +73,16 @@ impl SampleAccount {
                 .with(self.group_sizes())
                 .with(self.possible_subjects.as_ref().map(warn)),
         ]
+    }
+
+    /// The ratio of the depths and what was done about it, where they were matched.
+    pub(crate) fn matching(&self) -> Option<(String, &'static str)> {
+        let remedy = match self.are_reads_known {
+            true => "the deeper samples were thinned to match",
+            false => "all samples were given the detection limit of the shallower",
+        };
+        self.matched_depth_ratio
+            .map(|ratio| (format!("{ratio:.digits$}", digits = if ratio < 1.2 { 2 } else { 1 }), remedy))
     }
 
     pub(crate) fn fit(&self) -> String {

@@ -27,6 +27,7 @@ pub(crate) struct Settings {
     pub min_depth: f64,
     pub matches_depths: bool,
     pub filters: Filters,
+    pub filter_follows_groups: bool,
     pub transform: Transform,
     pub borrowing: Borrowing,
     pub method: Method,
@@ -44,7 +45,12 @@ impl Settings {
             values: options.values,
             min_depth: options.min_depth,
             matches_depths: !options.as_published && !options.keep_all_reads,
-            filters: Filters { min_prevalence: options.min_prevalence, min_abundance: options.min_abundance },
+            filters: Filters {
+                min_prevalence: options.min_prevalence,
+                min_abundance: options.min_abundance,
+                enough_samples: None,
+            },
+            filter_follows_groups: !options.as_published && options.min_prevalence <= Options::default().min_prevalence,
             transform: Transform { pseudo_count: options.pseudo_count, is_balanced: !options.as_published },
             borrowing: options.borrowing(relatedness)?,
             method: Method {

@@ -2,25 +2,32 @@
 
 use std::sync::Arc;
 
-use super::{SampleAccount, Settings};
+use super::{SampleAccount, Settings, relatives::Relatives};
 use crate::{
-    cohort::{Cohort, Model, Roster, named_like_subjects, oriented},
-    data::{BySample, FeatureTable, Metadata, TableColumn, Taxonomy},
+    cohort::{Cohort, Model, Roster, joined, named_like_subjects},
+    data::{BySample, FeatureTable, Metadata, TableColumn, Taxonomy, ids::IdMap},
     engine::Compute,
-    error::{Result, quoted},
+    error::{Result, quoted, refuse, some_of},
     evidence::{Method, Taxa, Tester},
     model::{Covariates, NullModel, Outcome, Subjects, code_outcome, level_sizes},
     neighbours::{Hierarchy, Neighbourhoods, Relatedness},
-    study::{Census, Inputs, Study, Values},
+    numeric::median,
+    study::{Census, FeatureAccount, Filters, Inputs, Study, Values},
 };
+
+/// Depth matching may leave the usual sample under this share of its reads, or under that many, but not both.
+const LEAST_KEPT_SHARE: f64 = 0.1;
+const FEWEST_KEPT_READS: f64 = 1000.0;
 
 /// A run's inputs and settings.
 pub(crate) struct Setup<'a> {
     pub inputs: Inputs<'a>,
     pub metadata: &'a Metadata,
-    pub relatedness: Relatedness<'a>,
+    pub relatives: Relatives<'a>,
     pub taxonomy: Option<&'a Taxonomy>,
     pub settings: Settings,
+    /// What was matched or set aside in joining the inputs.
+    pub notes: Vec<String>,
     subject_like: Vec<String>,
 }
 
@@ -30,6 +37,7 @@ pub(crate) struct WorkKey {
     pub columns: BySample<TableColumn>,
     /// The share of its reads that each sample keeps, where depths are matched.
     pub kept_reads: Option<BySample<f64>>,
+    pub filters: Filters,
     pub covariates: Covariates,
 }
 
@@ -47,6 +55,8 @@ pub(crate) struct Comparison {
 pub(crate) struct Analysis {
     pub study: Study,
     pub neighbourhoods: Neighbourhoods,
+    /// The tree's own label for each feature that has another id in the table.
+    pub labels: Arc<IdMap<String, String>>,
 }
 
 impl<'a> Setup<'a> {
@@ -57,15 +67,12 @@ impl<'a> Setup<'a> {
         taxonomy: Option<&'a Taxonomy>,
         settings: &Settings,
     ) -> Result<Self> {
-        let inputs = Inputs::new(oriented(table, metadata)?, settings.values);
-        Ok(Self {
-            inputs,
-            metadata,
-            relatedness,
-            taxonomy,
-            settings: settings.clone(),
-            subject_like: named_like_subjects(metadata),
-        })
+        let (mut settings, mut notes) = (settings.clone(), Vec::new());
+        let inputs = Inputs::new(joined(table, metadata, &mut notes)?, settings.values)?;
+        let relatives = Relatives::new(relatedness, inputs.table.feature_ids(), &mut notes);
+        let own_sd = || relatives.distance_sd(settings.method.safeguards, &mut notes);
+        settings.borrowing.distance_sd = settings.borrowing.distance_sd.or_else(own_sd);
+        Ok(Self { inputs, metadata, relatives, taxonomy, settings, notes, subject_like: named_like_subjects(metadata) })
     }
 
     pub fn roster(&self) -> Roster<'_> {
@@ -86,8 +93,9 @@ impl<'a> Setup<'a> {
         let outcome =
             code_outcome(outcome, &design).map_err(|error| error.at(format_args!("outcome {}", quoted(&name))))?;
         let covariates = Covariates::new(design.basis, subjects.as_ref().and_then(|ids| Subjects::new(&ids.codes)));
-        let mut key = WorkKey { columns, kept_reads: None, covariates };
+        let mut key = WorkKey { filters: self.filters(&*outcome), columns, kept_reads: None, covariates };
         key.kept_reads = self.matching_shares(&self.inputs, &key, &*outcome);
+        self.check_matching(&key)?;
         let account = SampleAccount {
             in_table: self.inputs.depths.len(),
             in_metadata: self.metadata.sample_ids().len(),
@@ -108,12 +116,43 @@ impl<'a> Setup<'a> {
                 .map(|subjects| count_by_group(subjects, &*outcome))
                 .unwrap_or_default(),
             possible_subjects,
+            are_reads_known: self.inputs.reads.is_some(),
             matched_depth_ratio: key
                 .kept_reads
                 .as_ref()
                 .map(|shares| shares.iter().copied().fold(1.0, f64::min).recip()),
         };
         Ok((Comparison { name, outcome, account }, key))
+    }
+
+    fn filters(&self, outcome: &dyn Outcome) -> Filters {
+        let Settings { filters, filter_follows_groups, .. } = self.settings;
+        if !filter_follows_groups || outcome.levels().is_empty() {
+            return filters;
+        }
+        let smallest = level_sizes(outcome.levels(), outcome.values()).into_iter().map(|(_, size)| size).min();
+        filters.following(smallest.unwrap_or(0), outcome.values().len())
+    }
+
+    /// Refuses to thin the samples to the depth of some that have next to no reads.
+    fn check_matching(&self, WorkKey { columns, kept_reads, .. }: &WorkKey) -> Result<()> {
+        let Some((shares, reads)) =
+            kept_reads.as_ref().and_then(|shares| Some((shares, self.inputs.apparent_reads(columns)?)))
+        else {
+            return Ok(());
+        };
+        let (share, usual) = (median(shares.iter().copied()), median(reads.iter().copied()));
+        if share >= LEAST_KEPT_SHARE || share * usual >= FEWEST_KEPT_READS {
+            return Ok(());
+        }
+        let enough = (LEAST_KEPT_SHARE * usual).min(FEWEST_KEPT_READS).ceil();
+        let shallow = columns.iter().zip(&reads).filter(|&(_, &reads)| reads < enough);
+        refuse!(
+            "{} have under {enough} reads, and matching the others' depth to theirs would cost those {:.1}% of their reads; \
+             if they are blanks or failed samples, drop them with Options::min_depth {enough} or Model::only",
+            some_of(shallow.map(|(column, _)| &self.inputs.table.sample_ids()[column.index()]), 6),
+            100.0 * (1.0 - share)
+        )
     }
 
     /// The shares of their reads in these `inputs` that the `key`'s samples keep, where depth follows the `outcome`.
@@ -127,20 +166,34 @@ impl<'a> Setup<'a> {
         &self,
         inputs: &Inputs<'_>,
         columns: &BySample<TableColumn>,
+        filters: Filters,
         kept_reads: Option<&BySample<f64>>,
     ) -> Result<(Analysis, Taxa)> {
-        let Settings { filters, transform, ref borrowing, .. } = self.settings;
-        let thinned = kept_reads.map(|shares| inputs.thinned(columns, 0, |_, sample| shares[sample])).transpose()?;
-        let census = Census::new(thinned.as_ref().unwrap_or(inputs), columns);
-        let mut study = Study::new(&census, filters, transform)?;
-        let hierarchy = || Hierarchy::new(&census.feature_ids, self.relatedness.tree(), self.taxonomy);
+        let (Settings { transform, borrowing, .. }, relatedness) = (&self.settings, self.relatives.relatedness());
+        let mut census = Census::new(inputs, columns);
+        let absent = census.absent;
+        if let Some(shares) = kept_reads {
+            census = Census::new(&inputs.matched(columns, shares)?, columns);
+        }
+        let mut study = Study::new(&census, filters, *transform)?;
+        let hierarchy = || Hierarchy::new(&census.feature_ids, relatedness.tree(), self.taxonomy);
         let (neighbourhoods, taxa) = rayon::join(
-            || Neighbourhoods::new(&study, self.relatedness, borrowing),
+            || Neighbourhoods::new(&study, relatedness, borrowing),
             || Taxa::new(&census, &study, filters, hierarchy()),
         );
         let neighbourhoods = neighbourhoods?;
-        study.account.not_in_tree = neighbourhoods.unplaced_count();
-        Ok((Analysis { study, neighbourhoods }, taxa))
+        let unplaced: Vec<_> =
+            study.feature_ids.positions().filter(|&feature| !neighbourhoods.is_placed(feature)).collect();
+        let their_reads =
+            unplaced.iter().flat_map(|&feature| study.values.row(feature).values).fold(0.0, |sum, value| sum + value);
+        study.account = FeatureAccount {
+            absent,
+            lost_in_thinning: census.absent - absent,
+            not_in_tree: unplaced.len(),
+            share_not_in_tree: their_reads / study.depths.iter().sum::<f64>(),
+            ..study.account
+        };
+        Ok((Analysis { study, neighbourhoods, labels: Arc::clone(&self.relatives.labels) }, taxa))
     }
 }
 

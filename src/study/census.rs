@@ -39,7 +39,7 @@ impl Census {
             sample_ids: columns.iter().map(|column| table.sample_ids()[column.index()].clone()).collect(),
             values,
             depths: columns.iter().map(|&column| inputs.depths[column]).collect(),
-            reads: inputs.reads.as_ref().map(|reads| columns.iter().map(|&column| reads[column]).collect()),
+            reads: inputs.reads.as_ref().map(|reads| columns.iter().map(|&column| reads.totals[column]).collect()),
             kind: inputs.values,
         }
     }

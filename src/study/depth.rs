@@ -7,13 +7,15 @@ use nalgebra::{DMatrix, DVector};
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 use crate::{
-    data::{BySample, FeatureTable, Indexed, TableColumn},
+    data::BySample,
     numeric::{median, orthonormal_basis, project_off},
 };
 
-/// Depths are matched from this ratio between the outcome's deepest and shallowest values, if chance would give so
-/// strong a link less often than [`SIGNIFICANCE`].
-const SMALLEST_RATIO: f64 = std::f64::consts::SQRT_2;
+/// Depths are matched from this ratio between the outcome's deepest and shallowest values, and below it where they would
+/// move the common features' standardised scores by that much.
+const LARGE_RATIO: f64 = std::f64::consts::SQRT_2;
+const TOLERATED_SHIFT: f64 = 0.05;
+/// But only if chance would give so strong a link less often than this.
 const SIGNIFICANCE: f64 = 0.01;
 /// Residuals count for at most so many SDs (Huber's rule), since a few failed samples would otherwise decide the fit.
 const HUBER_LIMIT: f64 = 1.345;
@@ -48,33 +50,12 @@ pub(super) fn matching_shares(reads: &[f64], columns: &DMatrix<f64>, design: &DM
     }
     let coefficients = own.tr_mul(&adjusted).pseudo_inverse(1e-7).ok()? * along;
     let excess = (columns * &coefficients).add_scalar(-(columns * &coefficients).min());
-    (excess.max() >= SMALLEST_RATIO.ln()).then(|| excess.iter().map(|excess| (-excess).exp()).collect())
+    Some(excess.iter().map(|excess| (-excess).exp()).collect())
 }
 
-/// The number of reads behind each sample of a table of proportions, where nine in ten still show it.
-pub(super) fn reads_behind(table: &FeatureTable, totals: &[f64]) -> Option<Indexed<TableColumn, f64>> {
-    let (mut reads, mut unknown) = (Vec::new(), 0);
-    for (sample, total) in table.values().transposed(totals.len()).rows().zip(totals) {
-        let mut values = sample.values.to_vec();
-        values.sort_by(f64::total_cmp);
-        let smallest = values.first().copied().unwrap_or(1.0);
-        // Denoisers drop singletons, so the smallest value may be several reads.
-        let one_read = (1..=10).find_map(|count| common_unit(&values, smallest / f64::from(count)));
-        unknown += usize::from(one_read.is_none());
-        reads.push(total / one_read.unwrap_or(smallest));
-    }
-    (10 * unknown <= totals.len()).then_some(reads.into())
-}
-
-/// The `unit`, refined, if the small ones of the `ascending` values are whole multiples of it. Files round the others.
-fn common_unit(ascending: &[f64], mut unit: f64) -> Option<f64> {
-    let largest = 200.0 * unit;
-    for value in ascending.iter().take_while(|&&value| value < largest) {
-        let multiple = (value / unit).round();
-        if (value / unit - multiple).abs() > 0.1 {
-            return None;
-        }
-        unit = value / multiple;
-    }
-    Some(unit)
+/// Whether the difference that these `shares` would remove could make false hits. Among technical replicates a few
+/// percent can. `sensitivity` gives the shift of a feature, in its SDs, for a unit of ln depth.
+pub(super) fn is_material(shares: &[f64], sensitivity: impl FnOnce() -> f64) -> bool {
+    let logs = DVector::from_iterator(shares.len(), shares.iter().map(|share| share.ln()));
+    -logs.min() >= LARGE_RATIO.ln() || logs.add_scalar(-logs.mean()).norm() * sensitivity() > TOLERATED_SHIFT
 }

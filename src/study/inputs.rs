@@ -6,15 +6,25 @@ use nalgebra::DMatrix;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use rayon::prelude::*;
 
-use super::{Values, depth, depths};
+use super::{
+    Values, depth, depths,
+    reads::Reads,
+    transform::COMMON_PREVALENCE,
+    values::{are_alike, check_abundances, has_fraction},
+};
 use crate::{
     data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
     error::Result,
-    numeric::binomial,
+    numeric::{binomial, median},
 };
 
 /// Past this many reads, chance would change no digit that matters.
 const MOST_READS_DRAWN: f64 = 1e12;
+
+/// A sample's smallest values show what one read is worth only if it has so many features.
+const FEWEST_FOR_A_LIMIT: f64 = 20.0;
+/// The common limit is so many times that of the shallower samples, near which they miss many features.
+const LIMIT_MARGIN: f64 = 3.0;
 
 /// The table with features as rows, and what is known of it before any sample is dropped.
 pub(crate) struct Inputs<'a> {
@@ -22,18 +32,29 @@ pub(crate) struct Inputs<'a> {
     /// Each sample's total.
     pub depths: Indexed<TableColumn, f64>,
     pub values: Values,
-    /// Each sample's number of reads, unless the table holds proportions that do not show it.
-    pub reads: Option<Indexed<TableColumn, f64>>,
+    /// `None` for proportions that do not show them.
+    pub reads: Option<Reads>,
 }
 
 impl<'a> Inputs<'a> {
     /// The kind of `values` is told from the table unless it is given.
-    pub fn new(table: Cow<'a, FeatureTable>, values: Option<Values>) -> Self {
+    pub fn new(table: Cow<'a, FeatureTable>, values: Option<Values>) -> Result<Self> {
         let depths = depths(&table);
-        let found = Values::of(&table, &depths);
-        let values = values.unwrap_or(found);
-        let reads = if found == Values::Counts { Some(depths.clone()) } else { depth::reads_behind(&table, &depths) };
-        Self { table, depths, values, reads }
+        if values.is_none() {
+            check_abundances(&table, &depths)?;
+        }
+        let mut found = Values::of(&table, &depths);
+        let mut reads =
+            (found == Values::Proportions || has_fraction(&table)).then(|| Reads::behind_shares(&table)).flatten();
+        // Counts that each sample has scaled in its own way are shares, whatever they sum to.
+        if reads.as_ref().is_some_and(|reads| !are_alike(reads.sample_units()) && shows_units(&table)) {
+            found = Values::Proportions;
+        }
+        reads = match found {
+            Values::Counts => Some(Reads::of_counts(depths.clone())),
+            Values::Proportions => reads.or_else(|| Reads::behind_rates(&table)),
+        };
+        Ok(Self { table, depths, values: values.unwrap_or(found), reads })
     }
 
     /// The sample that each of the table's columns is, if it is among the kept `columns`.
@@ -44,15 +65,69 @@ impl<'a> Inputs<'a> {
     }
 
     /// The share of its reads that each sample must keep for depth not to follow the `outcome`'s regressors, unless it
-    /// does not, or the reads are not known.
+    /// does not, or nothing shows the depths.
     pub fn matching_shares(
         &self,
         columns: &BySample<TableColumn>,
         outcome: &DMatrix<f64>,
         design: &DMatrix<f64>,
     ) -> Option<BySample<f64>> {
-        let reads = self.reads.as_ref()?;
-        depth::matching_shares(&columns.iter().map(|&column| reads[column]).collect::<Vec<_>>(), outcome, design)
+        let shares = depth::matching_shares(&self.apparent_reads(columns)?, outcome, design)?;
+        depth::is_material(&shares, || self.sensitivity_to_depth(columns)).then_some(shares)
+    }
+
+    /// By how many of its SDs the presence of a common feature moves with ln depth, as a root mean square. That is the
+    /// share of the samples that have it at their smallest count, or near that.
+    fn sensitivity_to_depth(&self, columns: &BySample<TableColumn>) -> f64 {
+        let (sample_at, samples) = (self.samples_at(columns), columns.len() as f64);
+        let counts = |row: usize| {
+            let kept = self.table.values().row(row).iter().filter(|&(column, _)| sample_at[column.into()].is_some());
+            kept.map(move |(column, value)| (column, self.count(row, column, value)))
+        };
+        let (rows, mut smallest) = (0..self.table.feature_ids().len(), vec![f64::INFINITY; sample_at.len()]);
+        rows.clone().flat_map(counts).for_each(|(column, count)| smallest[column] = smallest[column].min(count));
+        let (mut squares, mut common) = (0.0, 0_u32);
+        for row in rows {
+            let prevalence = counts(row).count() as f64 / samples;
+            if prevalence >= COMMON_PREVALENCE {
+                let at_risk =
+                    counts(row).map(|(column, count)| (smallest[column] / count).powi(2)).sum::<f64>() / samples;
+                squares += at_risk * at_risk / (prevalence * (1.0 - prevalence)).max(0.1);
+                common += 1;
+            }
+        }
+        if common == 0 { 1.0 } else { (squares / f64::from(common)).sqrt() }
+    }
+
+    /// The reads behind a value, or the value where they are not known.
+    fn count(&self, row: usize, column: usize, value: f64) -> f64 {
+        self.reads.as_ref().map_or(value, |reads| reads.count(row, column, value))
+    }
+
+    /// Each sample's reads, or where they are not known, as many as would make its smallest share one of them.
+    pub fn apparent_reads(&self, columns: &BySample<TableColumn>) -> Option<Vec<f64>> {
+        if let Some(reads) = &self.reads {
+            return Some(columns.iter().map(|&column| reads.totals[column]).collect());
+        }
+        let mut smallest = vec![f64::INFINITY; self.depths.len()];
+        self.table.entries().for_each(|(_, column, value)| smallest[column] = smallest[column].min(value));
+        shows_units(&self.table)
+            .then(|| columns.iter().map(|&column| self.depths[column] / smallest[column.index()]).collect())
+    }
+
+    /// The table in which each sample keeps this share of its reads. Where those are not known, all samples get the
+    /// detection limit of the shallower ones.
+    pub fn matched(&self, columns: &BySample<TableColumn>, shares: &BySample<f64>) -> Result<Inputs<'static>> {
+        let Some(apparent) = self.apparent_reads(columns).filter(|_| self.reads.is_none()) else {
+            return self.thinned(columns, 0, |_, sample| shares[sample]);
+        };
+        let limit = LIMIT_MARGIN / median(apparent.iter().zip(shares.iter()).map(|(reads, share)| reads * share));
+        let is_seen =
+            |&(column, value): &(usize, f64)| value >= limit.min(0.01) * self.depths[TableColumn::new(column)];
+        let values = self.table.values().rows().map(|row| row.iter().filter(is_seen)).collect();
+        let table =
+            FeatureTable::from_rows(self.table.feature_ids().to_vec(), self.table.sample_ids().to_vec(), values)?;
+        Ok(Inputs { table: Cow::Owned(table), depths: self.depths.clone(), values: self.values, reads: None })
     }
 
     /// Keeps each read with the chance `share(row, sample)`, and none of the other samples' reads.
@@ -71,8 +146,11 @@ impl<'a> Inputs<'a> {
         let thin_row = |(row, row_seed): (usize, u64)| {
             let thin = |(column, value): (usize, f64)| {
                 let sample = samples[column.into()]?;
-                let kept = match self.reads_in(column, value) {
-                    Some(reads) => surviving(reads, share(row, sample), seed ^ row_seed ^ column_seeds[column]),
+                let kept = match &self.reads {
+                    Some(reads) => {
+                        let seed = seed ^ row_seed ^ column_seeds[column];
+                        surviving(reads.count(row, column, value), share(row, sample), seed) * reads.feature_unit(row)
+                    }
                     None => value * share(row, sample),
                 };
                 (kept > 0.0).then_some((column, kept))
@@ -82,7 +160,7 @@ impl<'a> Inputs<'a> {
         let rows: Vec<Vec<(usize, f64)>> = row_seeds.into_par_iter().enumerate().map(thin_row).collect();
         let table = FeatureTable::from_rows(feature_ids.to_vec(), sample_ids.to_vec(), rows.into_iter().collect())?;
         let depths = depths(&table);
-        let reads = self.reads.is_some().then(|| depths.clone());
+        let reads = self.reads.as_ref().map(|reads| reads.after_thinning(&table));
         Ok(Inputs { table: Cow::Owned(table), depths, values: self.values, reads })
     }
 
@@ -90,7 +168,7 @@ impl<'a> Inputs<'a> {
     fn seeds(&self, samples: &[Option<Sample>]) -> (Vec<u64>, Vec<u64>) {
         let reads = |row: usize| {
             let kept = self.table.values().row(row).iter().filter(|&(column, _)| samples[column].is_some());
-            kept.map(|(column, value)| (column, scrambled(self.reads_in(column, value).unwrap_or(value).to_bits())))
+            kept.map(move |(column, value)| (column, scrambled(self.count(row, column, value).to_bits())))
         };
         let rows = 0..self.table.feature_ids().len();
         let mut columns = vec![0_u64; samples.len()];
@@ -100,11 +178,11 @@ impl<'a> Inputs<'a> {
         let rows = rows.map(row_seed).collect();
         (told_apart(rows, self.table.feature_ids()), told_apart(columns, self.table.sample_ids()))
     }
+}
 
-    fn reads_in(&self, column: usize, value: f64) -> Option<f64> {
-        let (reads, total) = (self.reads.as_ref()?[column.into()], self.depths[column.into()]);
-        Some(if reads == total { value } else { (value / total * reads).round() })
-    }
+/// A few values fit any unit.
+fn shows_units(table: &FeatureTable) -> bool {
+    table.values().entry_count() as f64 >= FEWEST_FOR_A_LIMIT * table.sample_ids().len() as f64
 }
 
 fn scrambled(bits: u64) -> u64 {

@@ -17,28 +17,43 @@ pub struct FeatureAccount {
     pub in_table: usize,
     /// Dropped because no kept sample has them.
     pub absent: usize,
+    /// Dropped because depth matching left them no read.
+    pub lost_in_thinning: usize,
     /// Dropped by the prevalence filter.
     pub below_prevalence: usize,
+    /// In how many samples a feature must be, where the smallest group has lowered that.
+    pub lowered_prevalence: Option<usize>,
     /// Dropped by the abundance filter.
     pub below_abundance: usize,
     /// Features that passed the filters. Each has a row in the results.
     pub kept: usize,
     /// Of those, the ones that the tree or distance matrix lacks, which are tested alone.
     pub not_in_tree: usize,
+    /// The share of all the reads that those have.
+    pub share_not_in_tree: f64,
     /// Of those kept, the ones that the covariates explain, which get no p-value.
     pub no_variation: usize,
 }
 
 /// What a feature needs to be tested.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Filters {
     pub min_prevalence: f64,
     pub min_abundance: f64,
+    /// So many samples are enough, though they are a smaller share.
+    pub enough_samples: Option<usize>,
 }
 
 impl Filters {
+    /// Lets a feature of the `smallest` group alone pass, by edgeR's rule. That looks at no feature's association.
+    pub fn following(self, smallest: usize, samples: usize) -> Self {
+        let enough = smallest.min(10) + (0.7 * smallest.saturating_sub(10) as f64).ceil() as usize;
+        Self { enough_samples: Some(enough).filter(|&enough| !self.is_prevalent(enough, samples)), ..self }
+    }
+
     pub fn is_prevalent(self, present: usize, samples: usize) -> bool {
         is_prevalent(present, samples, self.min_prevalence)
+            || self.enough_samples.is_some_and(|enough| present >= enough)
     }
 }
 
@@ -60,6 +75,7 @@ impl Study {
     pub fn new(census: &Census, filters: Filters, transform: Transform) -> Result<Self> {
         let (absent, depths) = (census.absent, census.depths.clone());
         let mut account = FeatureAccount { in_table: absent + census.feature_ids.len(), absent, ..Default::default() };
+        account.lowered_prevalence = filters.enough_samples;
         let (mut feature_ids, mut values, mut census_rows) = (Vec::new(), SparseRows::default(), Vec::new());
         for (index, (id, row)) in census.feature_ids.iter().zip(census.values.rows()).enumerate() {
             if !filters.is_prevalent(row.len(), depths.len()) {

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// A feature in at least this share of the samples is *common*.
-const COMMON_PREVALENCE: f64 = 0.1;
+pub(super) const COMMON_PREVALENCE: f64 = 0.1;
 /// A sample's pseudo-count moves by at most this factor, or one of very low richness would get factors over 1e12.
 const SCALE_LIMIT: f64 = 3.0;
 

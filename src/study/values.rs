@@ -2,7 +2,20 @@
 
 use serde::Serialize;
 
-use crate::data::{FeatureTable, Indexed, TableColumn};
+use crate::{
+    data::{FeatureTable, Indexed, TableColumn},
+    error::{Result, refuse},
+    numeric::quantile,
+};
+
+/// Rounding can lift the sum of many percentages well over 100.
+const LARGEST_PERCENT_TOTAL: f64 = 110.0;
+/// Totals that agree to within this share were made to.
+const ALIKE: f64 = 0.03;
+/// No table of counts has all its logarithms above this, in any base from 2.
+const LARGEST_LOGARITHM: f64 = 40.0;
+/// Abundances are skewed. The 99th percentile of their logarithms is under so many times the median.
+const LARGEST_SKEW_OF_LOGARITHMS: f64 = 6.0;
 
 /// What a table's numbers are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -10,20 +23,65 @@ use crate::data::{FeatureTable, Indexed, TableColumn};
 pub enum Values {
     /// Reads, whole or estimated
     Counts,
-    /// Shares of each sample, or percentages
+    /// Shares of each sample in any unit, such as percentages, CPM or TPM
     Proportions,
 }
 
 impl Values {
-    /// Fractions that sum to at most 100 a sample are proportions or percentages; other fractions are estimated counts.
+    /// What the totals show: fractions that sum to 100 or less, or anything that sums to a million, are shares.
     pub(crate) fn of(table: &FeatureTable, depths: &[f64]) -> Self {
-        let has_fraction = || table.values().rows().flat_map(|row| row.values).any(|value| value.fract() != 0.0);
-        if depths.iter().all(|&depth| depth <= 100.5) && has_fraction() { Self::Proportions } else { Self::Counts }
+        let [low, high] = usual_range(depths.iter().copied());
+        let is_per_million = low > (1.0 - ALIKE) * 1e6 && high < (1.0 + ALIKE) * 1e6;
+        if is_per_million || high <= LARGEST_PERCENT_TOTAL && has_fraction(table) {
+            Self::Proportions
+        } else {
+            Self::Counts
+        }
     }
 
     pub(crate) fn usual_pseudo_count(self) -> f64 {
         if self == Self::Counts { 0.5 } else { 1e-6 }
     }
+}
+
+fn non_zero(table: &FeatureTable) -> impl Iterator<Item = f64> {
+    table.values().rows().flat_map(|row| row.values).copied()
+}
+
+pub(super) fn has_fraction(table: &FeatureTable) -> bool {
+    non_zero(table).any(|value| value.fract() != 0.0)
+}
+
+/// The 10th and 90th percentiles of those of the samples' `values` that are positive.
+fn usual_range(values: impl Iterator<Item = f64> + Clone) -> [f64; 2] {
+    [0.1, 0.9].map(|share| quantile(values.clone().filter(|&value| value > 0.0), share))
+}
+
+/// Whether nearly all of the samples have the same of these `values`.
+pub(super) fn are_alike(values: &[f64]) -> bool {
+    let [low, high] = usual_range(values.iter().copied());
+    high <= (1.0 + ALIKE) * low
+}
+
+/// Refuses a table that holds neither counts nor shares.
+pub(super) fn check_abundances(table: &FeatureTable, depths: &[f64]) -> Result<()> {
+    const REMEDY: &str =
+        "give the counts or proportions that it came from, or if these are right, say so with Options::values";
+    let Some(largest) =
+        non_zero(table).try_fold(0.0, |largest, value| (value < LARGEST_LOGARITHM).then(|| value.max(largest)))
+    else {
+        return Ok(());
+    };
+    if largest == 1.0 && !has_fraction(table) {
+        refuse!("the table holds only 0 and 1, so it shows presence and absence, not counts; {REMEDY}");
+    }
+    let is_even = || quantile(non_zero(table), 0.99) < LARGEST_SKEW_OF_LOGARITHMS * quantile(non_zero(table), 0.5);
+    if largest > 1.0 && has_fraction(table) && !are_alike(depths) && is_even() {
+        refuse!(
+            "the table's values look like logarithms, since they are fractions of one size, up to {largest:.1}; {REMEDY}"
+        );
+    }
+    Ok(())
 }
 
 /// Each sample's total.

@@ -168,3 +168,10 @@ test_that("an ordered factor is a trend", {
   trend <- run(study$table, study$tree, transform(study$metadata, group = grades))
   expect_equal(trend, run(study$table, study$tree, transform(study$metadata, group = steps)))
 })
+
+test_that("a level may be called NA", {
+  study <- read_study()
+  study$metadata$region <- factor(c(NA, rep_len(c("NA", "EU", "AS"), nrow(study$metadata) - 1)))
+  results <- phylopost(study$table, NULL, study$metadata, outcome = "group", covariates = ~region, quiet = TRUE)
+  expect_identical(attr(results, "summary")$samples$kept, nrow(study$metadata) - 1L)
+})

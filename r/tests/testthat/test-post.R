@@ -7,7 +7,9 @@ test_that("as published, post gives POSTm's numbers and the paper's seven hits",
     y = as.integer(samples$GC_by_row == "BV"), OTU = t(study$table), tree = study$tree, X = samples$mRace_by_row,
     as_published = TRUE, exact = TRUE, quiet = TRUE
   )
-  expect_identical(dimnames(result), list(rownames(study$table), c("POST_pvalue", "SO_pvalue", "Best_C")))
+  expect_identical(colnames(result), c("POST_pvalue", "SO_pvalue", "Best_C"))
+  expect_setequal(rownames(result), rownames(study$table))
+  expect_false(is.unsorted(result[, "POST_pvalue"], na.rm = TRUE))
   strong <- rownames(postm)[postm$POST_pvalue < 0.001]
   expect_gt(length(strong), 2)
   expect_lt(max(abs(result[strong, 1:2] - as.matrix(postm[strong, 1:2]))), 1e-6)
@@ -29,6 +31,8 @@ test_that("post takes each form of X and of the tree", {
   }
   by_distance <- quietly(ape::cophenetic.phylo(study$tree), cValues = 0.03)
   expect_setequal(by_distance[expected$feature_id, "Best_C"], c(0, 0.03))
+  clusters <- stats::hclust(stats::as.dist(ape::cophenetic.phylo(study$tree)), "average")
+  expect_identical(quietly(clusters)[, 1], quietly(ape::as.phylo(clusters))[, 1])
   expect_identical(colnames(quietly()), "SO_pvalue")
   expect_named(p.adjust(quietly()), "adjSO")
 })
@@ -46,6 +50,13 @@ test_that("the methods print, plot and adjust, and an absent feature gets NA", {
   results <- attr(result, "results")
   expect_setequal(plot(result, method = "BH", cex = 1), results$feature_id[which(results$q_value <= 0.05)])
   expect_identical(p.adjust(c(0.01, 0.04), "holm"), c(0.02, 0.04))
+})
+
+test_that("post takes a missing count as 0", {
+  study <- read_study()
+  with_gaps <- replace(t(study$table), t(study$table) == 0, NA)
+  expect_message(result <- post(study$metadata$score, with_gaps, quiet = TRUE), "missing counts")
+  expect_identical(result[, 1], post(study$metadata$score, t(study$table), quiet = TRUE)[, 1])
 })
 
 test_that("samples in another order are refused", {

@@ -11,7 +11,7 @@ use crate::{
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct OptionFlags {
-    /// Keep features present in at least this share of the kept samples
+    /// Keep features present in at least this share of the kept samples; up to 0.1, or in as many as a small group has
     #[arg(long, help_heading = "Filters", value_name = "X", default_value_t = Options::default().min_prevalence)]
     min_prevalence: f64,
 
@@ -161,18 +161,22 @@ impl OptionFlags {
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct TableFlags {
-    /// The rank of a MetaPhlAn table, such as genus (default: the deepest)
+    /// The rank of a table that lists several, such as genus (default: every terminal clade)
     #[arg(long, help_heading = "Inputs")]
     rank: Option<String>,
 
     /// The label of a mothur .shared table, such as 0.03 (default: the first)
     #[arg(long, help_heading = "Inputs")]
     label: Option<String>,
+
+    /// The table's sheet in a workbook, or the metadata's if only that is in one (default: the first with a table)
+    #[arg(long, help_heading = "Inputs", value_name = "NAME")]
+    sheet: Option<String>,
 }
 
 impl TableFlags {
     pub fn get(&self) -> TableOptions {
-        let Self { rank, label } = self.clone();
-        TableOptions { rank, label }
+        let Self { rank, label, sheet } = self.clone();
+        TableOptions { rank, label, sheet }
     }
 }

@@ -12,6 +12,8 @@ use crate::{
 
 /// A feature stops once so many permutations have matched it, which leaves its p-value an error of 14%.
 const ENOUGH_MATCHES: u32 = 50;
+/// A second model need hold no p-value back further than this.
+const NO_EVIDENCE: f64 = 0.1;
 /// Statistics that agree this closely differ by rounding alone, and count as matches.
 const TIE: f32 = 1e-4;
 /// A round takes at most so many permutations, and so many times (features that go on + samples).
@@ -52,12 +54,12 @@ pub struct Permutation {
 impl Permutation {
     /// This test, as far as that under a second model bears it out.
     pub(in crate::evidence) fn or_weaker(self, other: Self) -> Self {
-        let weaker = |own: PValue, other: PValue| own.max(two_sided(with_slack(deviate_of(other).powi(2)).sqrt()));
-        let p_value = weaker(self.p_value, other.p_value);
+        let borne_out = |other: PValue| two_sided(with_slack(deviate_of(other).powi(2)).sqrt());
+        let p_value = self.p_value.max(PValue::new(borne_out(other.p_value).value().min(NO_EVIDENCE)));
         let family_wise = self.family_wise_p_value.zip(other.family_wise_p_value);
         Self {
             p_value,
-            family_wise_p_value: family_wise.map(|(own, other)| weaker(own, other)),
+            family_wise_p_value: family_wise.map(|(own, other)| own.max(borne_out(other))),
             is_at_floor: self.is_at_floor && p_value == self.p_value,
             ..self
         }

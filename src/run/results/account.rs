@@ -25,6 +25,7 @@ impl Display for Summary {
             [only] => topics.extend(self.answers(only)),
             _ => topics.push(self.answers_by_outcome()),
         }
+        topics.extend(self.skipped());
         topics.push(Topic::new("Reference", format!("\"higher\" means higher {}", self.reference())));
         topics.push(self.hits());
         topic::write_all(out, &topics)
@@ -72,6 +73,12 @@ impl Summary {
         topic
     }
 
+    fn skipped(&self) -> Option<Topic> {
+        let reasons = self.skipped_outcomes.iter().take(OUTCOMES_NAMED).map(|(_, reason)| reason);
+        let lead = format!("{}, which cannot be tested", self.skipped_outcomes.len());
+        (!self.skipped_outcomes.is_empty()).then(|| Topic::new("Outcomes skipped", lead).with(reasons))
+    }
+
     /// What "higher" is relative to.
     fn reference(&self) -> String {
         let relative = "relative to the typical feature, since sequencing measures only shares";
@@ -97,7 +104,8 @@ impl Summary {
 
     /// What was tested and what was dropped.
     pub(crate) fn tested(&self, outcome: &OutcomeSummary) -> Vec<Topic> {
-        let mut topics = Vec::from(outcome.samples.topics());
+        let mut topics: Vec<Topic> = self.notes.iter().map(|note| Topic::new("Inputs", note)).collect();
+        topics.extend(outcome.samples.topics());
         topics.push(self.features(&outcome.features));
         topics.extend(neighbourhoods(outcome));
         topics.extend(self.permutations(outcome));
@@ -112,16 +120,30 @@ impl Summary {
         let values = if self.values == Values::Counts { "counts" } else { "proportions" };
         let [prevalence, abundance] =
             [self.options.min_prevalence, self.options.min_abundance].map(|share| Significant(100.0 * share));
+        let enough = features.lowered_prevalence.map_or_else(
+            || format!("{prevalence}% of the samples"),
+            |count| format!("{count} samples, by the size of the smallest group"),
+        );
+        let unplaced = Significant(100.0 * features.share_not_in_tree);
         let reasons = [
             (features.absent, "dropped", "that no kept sample has".to_owned()),
-            (features.below_prevalence, "dropped", format!("present in under {prevalence}% of the samples")),
+            (features.lost_in_thinning, "dropped", "that were lost in thinning the deeper samples".to_owned()),
+            (features.below_prevalence, "dropped", format!("present in under {enough}")),
             (features.below_abundance, "dropped", format!("with a mean abundance under {abundance}%")),
-            (features.not_in_tree, "tested", "alone, since they are not in the tree".to_owned()),
+            (
+                features.not_in_tree,
+                "tested",
+                format!("alone, since they are not in the tree; they have {unplaced:.3}% of the reads"),
+            ),
             (features.no_variation, "left", "untested, since the covariates explain all their variation".to_owned()),
         ];
         let reasons = reasons.iter().filter(|reason| reason.0 > 0);
-        Topic::new("Features", format!("kept {} of the table's {}, read as {values}", features.kept, features.in_table))
-            .with(reasons.map(|(count, verb, reason)| format!("{verb} {count} {reason}")))
+        let (kept, all, pseudo_count) = (features.kept, features.in_table, Significant(self.pseudo_count));
+        Topic::new(
+            "Features",
+            format!("kept {kept} of the table's {all}, read as {values}, with a pseudo-count of {pseudo_count}"),
+        )
+        .with(reasons.map(|(count, verb, reason)| format!("{verb} {count} {reason}")))
     }
 
     fn permutations(&self, outcome: &OutcomeSummary) -> Option<Topic> {

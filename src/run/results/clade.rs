@@ -50,6 +50,8 @@ pub struct NamedFeature {
     pub feature_id: String,
     /// The lowest name in its lineage.
     pub taxon: Option<String>,
+    /// That lineage in full.
+    pub lineage: Option<String>,
     /// As in [`Clade::group`].
     pub group: Option<String>,
     /// Its test, with the effect and its interval.

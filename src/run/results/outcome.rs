@@ -71,6 +71,7 @@ impl OutcomeResults {
         found.into_iter().map(|(feature, (difference, part), q_value)| NamedFeature {
             feature_id: self.study().feature_ids[feature].clone(),
             taxon: self.shared.lineages[feature].as_deref().and_then(lineage::lowest_name),
+            lineage: self.shared.lineages[feature].clone(),
             group: self.group(part).map(str::to_owned),
             difference,
             q_value,

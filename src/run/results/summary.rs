@@ -31,6 +31,12 @@ pub struct Summary {
     pub options: Options,
     /// What the table was taken to hold.
     pub values: Values,
+    /// What was added before taking logarithms.
+    pub pseudo_count: f64,
+    /// What was matched or set aside in joining the inputs.
+    pub notes: Vec<String>,
+    /// Of several outcomes, each that could not be tested, with the reason.
+    pub skipped_outcomes: Vec<(String, String)>,
     /// Where the kernels were reduced.
     pub device: DeviceAccount,
     /// One for each of [`Results::outcomes`](super::Results::outcomes), and at least one.
@@ -126,6 +132,9 @@ impl Serialize for Summary {
             model: &'a Model,
             options: &'a Options,
             values: Values,
+            pseudo_count: f64,
+            notes: &'a [String],
+            skipped_outcomes: &'a [(String, String)],
             device: &'a DeviceAccount,
             #[serde(flatten)]
             first: Option<&'a OutcomeSummary>,
@@ -133,10 +142,35 @@ impl Serialize for Summary {
             seconds: &'a Seconds,
             columns: BTreeMap<&'a str, ColumnType>,
         }
-        let Self { version, model, options, values, device, outcomes, seconds, columns } = self;
+        let Self {
+            version,
+            model,
+            options,
+            values,
+            pseudo_count,
+            notes,
+            skipped_outcomes,
+            device,
+            outcomes,
+            seconds,
+            columns,
+        } = self;
         let columns = columns.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
         let (first, more_outcomes) = (outcomes.first(), outcomes.get(1..).unwrap_or_default());
-        Flat { version, model, options, values: *values, device, first, more_outcomes, seconds, columns }
-            .serialize(serializer)
+        Flat {
+            version,
+            model,
+            options,
+            values: *values,
+            pseudo_count: *pseudo_count,
+            notes,
+            skipped_outcomes,
+            device,
+            first,
+            more_outcomes,
+            seconds,
+            columns,
+        }
+        .serialize(serializer)
     }
 }

@@ -70,12 +70,13 @@ fn survival_has_the_score_of_coxph() {
     }
 }
 
-/// coxph scales that score by the observed information, whose SD about the expected one is 5% here.
+/// Ours is scaled by the residuals' own spread, which R is told here, and coxph's by the observed information. Its SD
+/// about the expected one is 5% in so many samples.
 #[test]
 fn survival_has_the_score_test_of_coxph_up_to_the_information() {
     let expression = "null <- coxph(Surv(days, event) ~ age, d); \
                       score <- coxph(Surv(days, event) ~ age + z, d, init = c(coef(null), 0), iter.max = 0)$score; \
-                      pchisq(score, 1, lower.tail = FALSE, log.p = TRUE)";
+                      pchisq(score * sum(d$event) / sum(residuals(null)^2), 1, lower.tail = FALSE, log.p = TRUE)";
     let Some((results, expected)) = both("Surv(days, event)", expression) else { return };
     let ratios: Vec<f64> = tests(&results).zip(expected).map(|(test, ln_p)| test.single_p_value.ln() / ln_p).collect();
     let mean = ratios.iter().sum::<f64>() / FEATURES as f64;

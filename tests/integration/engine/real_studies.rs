@@ -47,7 +47,9 @@ impl RealStudy {
 
     fn assert_matches(&self, variant: &str, options: &Options, tolerance: f64) -> Results {
         let min_prevalence = if variant == "default" { 0.1 } else { 0.0 };
-        let results = self.run(Options { min_prevalence, as_published: variant == "published_all", ..options.clone() });
+        // The reference matches no depths, which differ with the outcome in some of the large studies.
+        let options = &Options { min_prevalence, keep_all_reads: true, ..options.clone() };
+        let results = self.run(Options { as_published: variant == "published_all", ..options.clone() });
         let rows: HashMap<&str, _> = results.rows().map(|row| (row.feature_id, row)).collect();
         let expected = records(self.folder.join(format!("expected/{}.{variant}.tsv", self.name)));
         assert!(expected.len() >= 40);

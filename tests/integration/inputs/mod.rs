@@ -4,6 +4,8 @@ mod answers;
 mod formats;
 mod limits;
 mod models;
+mod outputs;
+mod pipelines;
 mod properties;
 mod spreadsheets;
 mod study;

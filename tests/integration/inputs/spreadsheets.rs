@@ -13,22 +13,63 @@ fn study() -> Study {
 }
 
 fn xlsx(grid: &Grid) -> Vec<u8> {
+    workbook(&[("Data", grid, "")])
+}
+
+/// Each sheet has a name, and may have a range of merged cells.
+fn workbook(sheets: &[(&str, &Grid, &str)]) -> Vec<u8> {
     let cell = |text: &String| match text.parse::<f64>() {
         Ok(number) => format!("<c><v>{number}</v></c>"),
+        Err(_) if text.is_empty() => "<c/>".to_owned(),
         Err(_) => format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#),
     };
-    let rows: String =
-        grid.0.iter().map(|row| format!("<row>{}</row>", row.iter().map(cell).collect::<String>())).collect();
-    let link = |kind: &str, target: &str| {
+    let link = |id: usize, kind: &str, target: &str| {
         let kind = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
-        format!(r#"<Relationships><Relationship Id="r1" Type="{kind}" Target="{target}"/></Relationships>"#)
+        format!(r#"<Relationship Id="r{id}" Type="{kind}" Target="{target}"/>"#)
     };
-    zip(&[
-        ("_rels/.rels", &link("officeDocument", "xl/workbook.xml")),
-        ("xl/workbook.xml", r#"<workbook><sheets><sheet name="Data" sheetId="1" r:id="r1"/></sheets></workbook>"#),
-        ("xl/_rels/workbook.xml.rels", &link("worksheet", "worksheets/sheet1.xml")),
-        ("xl/worksheets/sheet1.xml", &format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
-    ])
+    let (mut parts, mut names, mut links) = (Vec::new(), String::new(), String::new());
+    for (id, (name, grid, merged)) in (1..).zip(sheets) {
+        let rows: String =
+            grid.0.iter().map(|row| format!("<row>{}</row>", row.iter().map(cell).collect::<String>())).collect();
+        let merged = if merged.is_empty() {
+            String::new()
+        } else {
+            format!(r#"<mergeCells><mergeCell ref="{merged}"/></mergeCells>"#)
+        };
+        parts.push((
+            format!("xl/worksheets/sheet{id}.xml"),
+            format!("<worksheet><sheetData>{rows}</sheetData>{merged}</worksheet>"),
+        ));
+        names += &format!(r#"<sheet name="{name}" sheetId="{id}" r:id="r{id}"/>"#);
+        links += &link(id, "worksheet", &format!("worksheets/sheet{id}.xml"));
+    }
+    parts.extend([
+        (
+            "_rels/.rels".into(),
+            format!("<Relationships>{}</Relationships>", link(1, "officeDocument", "xl/workbook.xml")),
+        ),
+        ("xl/workbook.xml".into(), format!("<workbook><sheets>{names}</sheets></workbook>")),
+        ("xl/_rels/workbook.xml.rels".into(), format!("<Relationships>{links}</Relationships>")),
+    ]);
+    zip(&parts.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect::<Vec<_>>())
+}
+
+#[test]
+fn sheets_are_chosen_by_name_and_a_merged_cell_stands_for_each_of_its_rows() {
+    let mut study = study();
+    study.metadata.0[1..].sort_by_key(|row| row[1].clone());
+    let mut merged = study.metadata.clone();
+    merged.0[2..13].iter_mut().for_each(|row| row[1].clear());
+    let book = workbook(&[
+        ("Notes", &study.table.transposed(), ""),
+        ("Counts", &study.table, ""),
+        ("Samples", &merged, "B2:B13"),
+    ]);
+    let (files, expected) = (study.files().write("metadata", &book), study.run("group", &[]));
+    files.run("group", &["--sheet", "samples"]).matches(&expected);
+    let files = files.write("table", &book);
+    files.run("group", &["--sheet", "Counts", "--metadata-sheet", "Samples"]).matches(&expected);
+    files.run("group", &["--sheet", "Reads"]).refuses(&["no sheet \"Reads\"", "\"Counts\""]);
 }
 
 fn quoted(grid: &Grid, delimiter: &str) -> String {

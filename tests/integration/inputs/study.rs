@@ -114,6 +114,10 @@ impl Files {
         self
     }
 
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
     pub fn run(&self, outcome: &str, options: &[&str]) -> Run {
         let mut command = cargo_bin_cmd!("phylopost");
         command.current_dir(self.0.path()).args(["test", "--device", "cpu", "--outcome", outcome]);
@@ -129,7 +133,7 @@ impl Files {
 pub struct Run(pub Output);
 
 impl Run {
-    fn log(&self) -> String {
+    pub fn log(&self) -> String {
         String::from_utf8_lossy(&self.0.stderr).into_owned()
     }
 

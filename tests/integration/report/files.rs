@@ -61,13 +61,13 @@ fn without_a_tree_nothing_speaks_of_neighbours() {
     assert!(page.contains("no hits") && page.contains("single-feature form") && !page.contains("<h2>Clades"));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_report_that_fails_does_not_cost_the_results() {
     let folder = Folder::example(&[]);
-    let output = folder.try_test(&["--outcome", "group", "--report", "report.html", "--explain", "asv999"]);
+    let output = folder.try_test(&["--outcome", "group", "--report", "/dev/full"]);
     assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("\"asv999\" cannot be explained"));
-    assert!(folder.path("results.tsv").exists() && !folder.path("report.html").exists());
+    assert!(String::from_utf8_lossy(&output.stderr).contains("/dev/full") && folder.path("results.tsv").exists());
 }
 
 #[test]

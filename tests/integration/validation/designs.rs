@@ -129,11 +129,11 @@ fn a_difference_in_trends_is_found_and_calibrated() {
 
 #[test]
 fn a_factor_of_visits_costs_the_subjects_little_freedom() {
-    let study = drifting().with("day", |sample| (sample % 6 * 4 + (sample * sample / 7) % 4) as f64);
+    let study = drifting().with("day", |sample| (sample % 6 * 2 + sample * sample / 7 % 2) as f64);
     let results =
         study.post(Model::new("arm").covariates("factor(day) + (1|subject)"), Options::default()).run().unwrap();
-    // The means of the 24 days would leave 6.
-    assert!(results.summary().outcomes[0].samples.residual_df >= 25);
+    // The means of the 12 days would leave 23.
+    assert!(results.summary().outcomes[0].samples.residual_df >= 28);
 }
 
 #[test]

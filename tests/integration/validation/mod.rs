@@ -1,6 +1,7 @@
 //! The simulator, the calibration, and what they show of the test's errors.
 
 mod calibrate;
+mod defaults;
 mod designs;
 mod safeguards;
 mod simulate;
