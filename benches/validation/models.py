@@ -39,7 +39,7 @@ class Row:
 
 def samples(count: int, per_level: int = 1) -> Subset:
     def subset(metadata: pd.DataFrame, random: Random) -> pd.DataFrame:
-        kept = metadata.dropna(subset=["age", "bmi"]).sample(count, random_state=random)
+        kept = metadata.sample(count, random_state=random)
         return kept.assign(level=[f"L{place // per_level}" for place in range(count)])
 
     return subset
@@ -101,18 +101,18 @@ def of(draw: Callable[[pd.DataFrame, Random], np.ndarray]) -> Draw:
 def independent_rows() -> Iterator[Row]:
     coin = of(lambda metadata, random: random.integers(2, size=len(metadata)))
     for size in (2, 3, 10):
-        yield Row("imsms", f"a coin flip; levels of {size}", samples(120, size), coin, "level")
-    skewed = of(lambda metadata, random: random.lognormal(0.3 * scaled(metadata["age"]), 0.5))
+        yield Row("throat", f"a coin flip; levels of {size}", samples(60, size), coin, "level")
+    skewed = of(lambda metadata, random: random.lognormal(0.3 * scaled(metadata["Age"]), 0.5))
     stage = of(lambda metadata, random: random.choice(4, len(metadata), p=[0.5, 0.3, 0.15, 0.05]))
-    yield Row("imsms", "log(x); age", samples(120), skewed, "age", "log({y})")
-    yield Row("imsms", "ordered(stage); age", samples(120), stage, "age", "ordered({y})")
-    yield Row("imsms", "ns(x, 3); age", samples(120), skewed, "age", "ns({y}, 3)")
-    yield Row("imsms", "group:bmi; age", samples(120), coin, "age + bmi", "{y}:bmi")
+    yield Row("throat", "log(x); age", samples(60), skewed, "Age", "log({y})")
+    yield Row("throat", "ordered(stage); age", samples(60), stage, "Age", "ordered({y})")
+    yield Row("throat", "ns(x, 3); age", samples(60), skewed, "Age", "ns({y}, 3)")
+    yield Row("throat", "group:age", samples(60), coin, "Age", "{y}:Age")
     for share in (0.2, 0.7):
         yield Row(
-            *("imsms", f"survival, {share:.0%} censored; age", samples(120)),
-            lambda metadata, random, share=share: lifetimes(share, 0.7 * scaled(metadata["age"]), random),
-            *("age", "Surv({time}, {event})"),
+            *("throat", f"survival, {share:.0%} censored; age", samples(60)),
+            lambda metadata, random, share=share: lifetimes(share, 0.7 * scaled(metadata["Age"]), random),
+            *("Age", "Surv({time}, {event})"),
         )
 
 
@@ -159,7 +159,7 @@ def error_rates(row: Row, prevalence: str, seed: int, arguments: argparse.Namesp
     metadata, terms = with_outcomes(row, metadata, arguments.outcomes // SUBSETS, random)
     metadata.to_csv(scratch / "metadata.tsv", sep="\t")
     command = [
-        *(arguments.phylopost, "test", "--table", folder / "table.tsv.gz", "--tree", folder / "tree.nwk"),
+        *(arguments.phylopost, "test", "--table", next(folder.glob("table.tsv*")), "--tree", folder / "tree.nwk"),
         *("--metadata", scratch / "metadata.tsv", "--covariates", row.covariates, "--min-prevalence", prevalence),
         *("--output", scratch / "results.tsv", "--summary", scratch / "summary.json", *arguments.more),
         *(f"--outcome={term}" for term in terms),
@@ -175,7 +175,7 @@ def error_rates(row: Row, prevalence: str, seed: int, arguments: argparse.Namesp
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", type=Path, help="the folder with imsms and ecam")
+    parser.add_argument("studies", type=Path, help="the folder with throat and ecam")
     parser.add_argument("--phylopost", default="target/release/phylopost")
     parser.add_argument("--only", default="", help="a regular expression for a row: study, name, filter")
     parser.add_argument("--outcomes", type=int, default=1000)

@@ -43,7 +43,7 @@ DESIGNS = {
 def draw(name: str, metadata: pd.DataFrame, random: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
     """The samples with their outcome, and what the planted features follow."""
     if name.startswith("survival"):
-        kept = models.samples(200)(metadata, random)
+        kept = metadata.dropna(subset="age").sample(200, random_state=random)
         risk = random.normal(size=len(kept))
         log_risk = risk + 0.5 * models.scaled(kept["age"])
         return kept.assign(**models.lifetimes(0.2 if "20%" in name else 0.7, log_risk, random)), risk
@@ -69,7 +69,7 @@ def replicate(name: str, table: pd.DataFrame, arguments: argparse.Namespace, see
     """Each method's p-values, for the planted features and as many others."""
     design, random = DESIGNS[name], np.random.default_rng([arguments.seed, seed])
     metadata = pd.read_csv(arguments.studies / design.study / "metadata.tsv", sep="\t", index_col=0, dtype={0: str})
-    metadata, exposure = draw(name, metadata.loc[table.columns[table.sum() > 0]], random)
+    metadata, exposure = draw(name, metadata.loc[table.columns[table.sum() >= 500]], random)
     counts = table[metadata.index].copy()
     common = random.permutation(counts.index[(counts > 0).mean(axis=1) >= 0.15])
     planted, others = np.split(common[: len(common) // 10 * 2], 2)

@@ -1,6 +1,6 @@
 //! BIOM 2, which is HDF5. This is the only module that knows the HDF5 library.
 
-use hdf5_reader::{Dataset, Datatype, H5Type, Hdf5File, OpenOptions};
+use hdf5_reader::{Dataset, Datatype, H5Type, Hdf5File, OpenOptions, error::Error as Hdf5Error};
 
 use super::{headings::extend_lineage, stream::damaged};
 use crate::{
@@ -47,9 +47,10 @@ fn dataset(file: &Hdf5File, path: &str, limit: Limit) -> Result<Dataset> {
     Ok(dataset)
 }
 
-fn unreadable(error: hdf5_reader::error::Error) -> Error {
+fn unreadable(error: Hdf5Error) -> Error {
     match error {
-        hdf5_reader::error::Error::UnsupportedFilter(filter) => invalid!(
+        Hdf5Error::Context { source, .. } => unreadable(*source),
+        Hdf5Error::UnsupportedFilter(filter) => invalid!(
             "the file is compressed with LZF or another method that cannot be read here ({filter}); write it again with \
              biom convert --to-hdf5, which uses gzip"
         ),

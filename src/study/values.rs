@@ -14,8 +14,10 @@ const LARGEST_PERCENT_TOTAL: f64 = 110.0;
 const ALIKE: f64 = 0.03;
 /// No table of counts has all its logarithms above this, in any base from 2.
 const LARGEST_LOGARITHM: f64 = 40.0;
-/// Abundances are skewed. The 99th percentile of their logarithms is under so many times the median.
+/// Abundances are skewed. The 99th percentile of their logarithms is under so many times the median, and values
+/// that could be percentages are doubted only under that many.
 const LARGEST_SKEW_OF_LOGARITHMS: f64 = 6.0;
+const LEAST_SKEW_OF_PERCENTAGES: f64 = 2.0;
 
 /// What a table's numbers are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -75,7 +77,9 @@ pub(super) fn check_abundances(table: &FeatureTable, depths: &[f64]) -> Result<(
     if largest == 1.0 && !has_fraction(table) {
         refuse!("the table holds only 0 and 1, so it shows presence and absence, not counts; {REMEDY}");
     }
-    let is_even = || quantile(non_zero(table), 0.99) < LARGEST_SKEW_OF_LOGARITHMS * quantile(non_zero(table), 0.5);
+    let could_be_percentages = Values::of(table, depths) == Values::Proportions;
+    let skew = if could_be_percentages { LEAST_SKEW_OF_PERCENTAGES } else { LARGEST_SKEW_OF_LOGARITHMS };
+    let is_even = || quantile(non_zero(table), 0.99) < skew * quantile(non_zero(table), 0.5);
     if largest > 1.0 && has_fraction(table) && !are_alike(depths) && is_even() {
         refuse!(
             "the table's values look like logarithms, since they are fractions of one size, up to {largest:.1}; {REMEDY}"

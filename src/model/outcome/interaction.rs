@@ -33,6 +33,9 @@ impl Interaction {
         let scaled = all.iter().filter_map(|column| standardised(column.values.clone()));
         check_undetermined(&scaled.map(DVector::from_vec).collect::<Vec<_>>(), design)?;
         all.retain(|column| is_free(&column.values, &design.basis));
+        if all.is_empty() {
+            refuse!("the covariates determine it");
+        }
         all.iter().try_for_each(|column| Continuous::check_range(&column.values))?;
         let (labels, columns) = all.into_iter().map(|Regressor { label, values }| (label, values)).unzip();
         Ok(Self { variables, columns, labels })

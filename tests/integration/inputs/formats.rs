@@ -223,3 +223,13 @@ fn an_artifact_gives_the_results_of_its_text_export() {
         from_artifact.matches(&from_text);
     }
 }
+
+#[test]
+fn a_biom_table_compressed_with_lzf_is_called_that() {
+    let Some(path) = shared("formats/biom2/moving_pictures.biom") else { return };
+    let mut bytes = fs::read(path).unwrap();
+    // A filter's number stands eight bytes before its name.
+    let names: Vec<usize> = memchr::memmem::find_iter(&bytes, b"deflate\0").collect();
+    names.into_iter().for_each(|name| bytes[name - 8..name - 6].copy_from_slice(&32_000_u16.to_le_bytes()));
+    assert_says(FeatureTable::from_bytes(&bytes).unwrap_err(), &["LZF", "biom convert"]);
+}
