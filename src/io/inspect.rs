@@ -18,7 +18,7 @@ use super::{
     table::{self, TableOptions},
     taxonomy,
 };
-use crate::error::Result;
+use crate::{data::is_missing, error::Result};
 
 /// How many ids of each kind are shown.
 const SHOWN: usize = 3;
@@ -137,8 +137,13 @@ fn likely_kind(sheet: &Sheet<'_>, preview: &[Line]) -> FileKind {
         return FileKind::Table;
     }
     let words = words(sheet, preview);
-    let has_text =
-        words.iter().zip(&headings).skip(id + 1).any(|(&words, heading)| words >= 0.25 && !heading.describes_feature());
+    let rows: Vec<&Line> = preview.iter().filter(|line| !line.is_comment()).collect();
+    let mut gaps = vec![0; headings.len()];
+    for row in &rows {
+        gaps.iter_mut().zip(sheet.cells(row)).for_each(|(gaps, cell)| *gaps += usize::from(is_missing(&cell)));
+    }
+    let is_variable = |column: usize| words[column] >= 0.25 || gaps[column] >= 2 && 4 * gaps[column] >= rows.len();
+    let has_text = (id + 1..headings.len()).any(|column| is_variable(column) && !headings[column].describes_feature());
     // A table has a few descriptions before all its counts, or else metadata after its lineages.
     let is_described =
         headings[id] == Heading::Other && counted.len() > 8 && words.iter().skip(id + 4).all(|&words| words < 0.25);
@@ -155,7 +160,6 @@ fn likely_kind(sheet: &Sheet<'_>, preview: &[Line]) -> FileKind {
     {
         return FileKind::Metadata;
     }
-    let rows: Vec<&Line> = preview.iter().filter(|line| !line.is_comment()).collect();
     let is_on_diagonal = |(row, name): (&&Line, &String)| sheet.cells(row).next().is_some_and(|id| id == *name);
     let is_square = (2..=names.len()).contains(&rows.len()) && rows.iter().zip(&names).all(is_on_diagonal);
     if is_square && headings[id] != Heading::FeatureId { FileKind::Distances } else { FileKind::Table }

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
     error::Result,
-    numeric::{binomial, median},
+    numeric::{SparseRows, binomial, median},
 };
 
 /// Past this many reads, chance would change no digit that matters.
@@ -25,6 +25,8 @@ const MOST_READS_DRAWN: f64 = 1e12;
 const FEWEST_FOR_A_LIMIT: f64 = 20.0;
 /// The common limit is so many times that of the shallower samples, near which they miss many features.
 const LIMIT_MARGIN: f64 = 3.0;
+const HIGHEST_LIMIT: f64 = 0.01;
+const LIMIT_ROUNDS: usize = 6;
 
 /// The table with features as rows, and what is known of it before any sample is dropped.
 pub(crate) struct Inputs<'a> {
@@ -122,12 +124,17 @@ impl<'a> Inputs<'a> {
             return self.thinned(columns, 0, |_, sample| shares[sample]);
         };
         let limit = LIMIT_MARGIN / median(apparent.iter().zip(shares.iter()).map(|(reads, share)| reads * share));
-        let is_seen =
-            |&(column, value): &(usize, f64)| value >= limit.min(0.01) * self.depths[TableColumn::new(column)];
-        let values = self.table.values().rows().map(|row| row.iter().filter(is_seen)).collect();
+        // A shallow sample's total lacks its small values too, so the limit is a share of what passes it.
+        let (mut values, mut totals) = (SparseRows::default(), self.depths.to_vec());
+        for _ in 0..LIMIT_ROUNDS {
+            let is_seen = |&(column, value): &(usize, f64)| value >= limit.min(HIGHEST_LIMIT) * totals[column];
+            values = self.table.values().rows().map(|row| row.iter().filter(is_seen)).collect();
+            totals.fill(0.0);
+            values.rows().flat_map(|row| row.iter()).for_each(|(column, value)| totals[column] += value);
+        }
         let table =
             FeatureTable::from_rows(self.table.feature_ids().to_vec(), self.table.sample_ids().to_vec(), values)?;
-        Ok(Inputs { table: Cow::Owned(table), depths: self.depths.clone(), values: self.values, reads: None })
+        Ok(Inputs { depths: depths(&table), table: Cow::Owned(table), values: self.values, reads: None })
     }
 
     /// Keeps each read with the chance `share(row, sample)`, and none of the other samples' reads.

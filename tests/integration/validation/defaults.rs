@@ -59,18 +59,23 @@ fn cases_a_little_shallower_are_no_discovery_in_any_unit() {
 
 #[test]
 fn shares_that_show_no_reads_get_one_detection_limit() {
-    let (mut study, mut random) =
-        (Study::new(200, FEATURES, 0.4).with("y", |sample| (sample % 2) as f64), ChaCha8Rng::seed_from_u64(1));
-    // Estimates with no trace of whole reads, which the cases show only from five times as many.
-    let seen = study
-        .table
-        .entries()
-        .map(|(feature, sample, count)| (feature, sample, 0.02 * count * random.random_range(0.6..1.4)));
-    let seen: Vec<_> = seen.filter(|&(_, sample, share)| share > [0.02, 0.1][sample % 2]).collect();
-    study.table = FeatureTable::from_triplets(study.table.feature_ids(), study.table.sample_ids(), seen).unwrap();
-    let unmatched = study.post(Model::new("y"), Options { keep_all_reads: true, ..Options::default() }).run().unwrap();
-    let matched = &summary(&study).outcomes[0];
-    assert!(!matched.samples.are_reads_known && matched.hits == 0 && unmatched.hits().count() > 20, "{}", matched.hits);
+    let (whole, mut random) = (Study::new(200, FEATURES, 0.4).table, ChaCha8Rng::seed_from_u64(1));
+    let mut wrong = [0, 0];
+    for _ in 0..20 {
+        let is_case: Vec<bool> = (0..200).map(|_| random.random()).collect();
+        // Estimates with no trace of whole reads, which the cases show only from five times as many.
+        let mut entries: Vec<_> = whole.entries().collect();
+        entries.iter_mut().for_each(|entry| entry.2 *= random.random_range(0.012..0.028));
+        entries.retain(|&(_, sample, share)| share > if is_case[sample] { 0.1 } else { 0.02 });
+        let table = FeatureTable::from_triplets(whole.feature_ids(), whole.sample_ids(), entries).unwrap();
+        let study = Study { table, ..Study::new(200, FEATURES, 0.4) }.with("y", |sample| is_case[sample].into());
+        for (wrong, keep_all_reads) in wrong.iter_mut().zip([false, true]) {
+            let results = study.post(Model::new("y"), Options { keep_all_reads, ..Options::default() }).run().unwrap();
+            assert!(!results.summary().outcomes[0].samples.are_reads_known);
+            *wrong += usize::from(results.hits().count() > 0);
+        }
+    }
+    assert!(wrong[0] <= 3 && wrong[1] == 20, "{wrong:?}");
 }
 
 #[test]

@@ -129,11 +129,12 @@ fn a_difference_in_trends_is_found_and_calibrated() {
 
 #[test]
 fn a_factor_of_visits_costs_the_subjects_little_freedom() {
-    let study = drifting().with("day", |sample| (sample % 6 * 2 + sample * sample / 7 % 2) as f64);
+    let study = drifting().with("day", |sample| (sample % 6 * 3 + sample.pow(3) / 11 % 3) as f64);
     let results =
         study.post(Model::new("arm").covariates("factor(day) + (1|subject)"), Options::default()).run().unwrap();
-    // The means of the 12 days would leave 23.
-    assert!(results.summary().outcomes[0].samples.residual_df >= 28);
+    // The means of the 18 days would leave 20.
+    let df = results.summary().outcomes[0].samples.residual_df;
+    assert!(df >= 28, "{df}");
 }
 
 #[test]
