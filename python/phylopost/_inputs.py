@@ -169,8 +169,7 @@ def _column_type(dtype: object) -> str:
         return ""
     if not dtype.ordered:
         return "categorical"
-    levels = json.dumps([str(level) for level in dtype.categories])
-    return '"ordered ' + levels.replace('"', '""') + '"'
+    return "ordered " + json.dumps([str(level) for level in dtype.categories])
 
 
 def first_category(frame: object, column: object) -> object:

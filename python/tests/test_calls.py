@@ -79,7 +79,7 @@ def test_the_summary_and_the_report_are_within_reach(table, tree, metadata, tmp_
     results = phylopost.test(table, tree, metadata, outcome="group")
     hits = (results.q_value < 0.05).sum()
     assert results.summary["hits"] == hits > 0
-    assert f"Hits at q < 0.05: {hits}" in capsys.readouterr().err
+    assert f"POST hits: {hits} at q < 0.05" in capsys.readouterr().err
 
     last = results.feature_id.iloc[-1]
     results.write_report(tmp_path / "report.html", explain=last)

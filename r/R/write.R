@@ -78,7 +78,7 @@ directives <- function(marks) {
 
 column_type <- function(values) {
   if (is.ordered(values)) {
-    quoted(paste("ordered", jsonlite::toJSON(levels(values))), "\"")
+    paste("ordered", jsonlite::toJSON(levels(values)))
   } else if (is.factor(values)) {
     "categorical"
   } else {

@@ -93,7 +93,7 @@ test_that("options reach the command, and its account comes back", {
       where = list(sex = "female"), as_published = TRUE, exact = FALSE, per_c = TRUE, report = report,
       permutations = 99
     ),
-    "Hits at q < 0.05"
+    "POST hits"
   )
   printed <- command_results(
     study$flags, "--outcome=group,score", "--c=0.02,0.04", "--where=sex=female", "--as-published", "--per-c"
