@@ -69,6 +69,11 @@ pub(crate) fn finite(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
+/// Whether `text` is a number with a decimal point, a decimal comma or neither.
+pub(crate) fn is_plain_number(text: &str) -> bool {
+    finite(&text.replace(',', ".")).is_some()
+}
+
 fn could_be_thousands(before: &str, after: &str) -> bool {
     let before = before.trim_start_matches(['-', '+']);
     (1..=3).contains(&before.len())

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::data::{
     is_missing,
-    numbers::{finite, is_formatted_number},
+    numbers::{is_formatted_number, is_plain_number},
 };
 
 /// What CoverM and Bracken put after a sample's name, the most useful first.
@@ -74,7 +74,7 @@ pub(super) fn words(sheet: &Sheet<'_>, preview: &[Line]) -> Vec<f64> {
     let mut tallies = vec![(0_u32, 0_u32); sheet.header.len()];
     for line in preview.iter().filter(|line| !line.is_comment()) {
         for ((words, filled), cell) in tallies.iter_mut().zip(sheet.cells(line)) {
-            let is_number = finite(&cell.replace(',', ".")).is_some() || is_formatted_number(&cell);
+            let is_number = is_plain_number(&cell) || is_formatted_number(&cell);
             let is_word = !is_number && !is_missing(&cell);
             (*words, *filled) = (*words + u32::from(is_word), *filled + u32::from(is_word || is_number));
         }

@@ -15,7 +15,7 @@ use crate::{
     data::{
         FeatureTable,
         ids::{borrowed, first_duplicate},
-        numbers::finite,
+        numbers::is_plain_number,
     },
     error::{Result, quoted, refuse, some_of},
 };
@@ -79,10 +79,7 @@ fn read_row<'l>(
 /// Whether a line that starts with `#` is a row whose id does.
 fn is_row_of_counts(sheet: &Sheet<'_>, line: &Line, columns: &Columns) -> bool {
     let cells: Vec<_> = sheet.cells(line).take(sheet.header.len()).collect();
-    columns
-        .counted
-        .iter()
-        .all(|&column| cells.get(column).is_some_and(|cell| finite(&cell.replace(',', ".")).is_some()))
+    columns.counted.iter().all(|&column| cells.get(column).is_some_and(|cell| is_plain_number(cell)))
 }
 
 fn check_names(Columns { names, counted, .. }: &Columns) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{cells::Cells, headings::Heading, lines::Line};
-use crate::data::numbers::finite;
+use crate::data::numbers::is_plain_number;
 
 /// The delimiter on which the most lines agree in width. A tab wins whenever it splits the typical line.
 pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {
@@ -95,7 +95,7 @@ pub(super) fn header(lines: &[Line], delimiter: u8) -> Option<Header> {
 
 /// Whether the first of the `lines` has mostly numbers, or has them where the second does.
 fn starts_with_rows(lines: &[Line], delimiter: u8) -> bool {
-    let is_number = |cell: Cow<'_, str>| finite(&cell.replace(',', ".")).is_some();
+    let is_number = |cell: Cow<'_, str>| is_plain_number(&cell);
     let [first, second, ..] = lines else { return false };
     let [own, next] = [first, second].map(|line| Cells::new(&line.bytes, delimiter).map(is_number).collect::<Vec<_>>());
     let numbers = own.iter().filter(|&&is_number| is_number).count();

@@ -3,9 +3,9 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::{
-    cohort::Design,
+    cohort::{Design, Regressor},
     error::{Result, invalid, quoted, refuse, some_of},
-    numeric::RANK_TOLERANCE,
+    numeric::{RANK_TOLERANCE, standardised},
 };
 
 /// Refuses a level with fewer than two samples.
@@ -35,4 +35,10 @@ pub(super) fn check_undetermined(columns: &[DVector<f64>], design: &Design) -> R
         );
     }
     Ok(())
+}
+
+/// [`check_undetermined`] for those of the `regressors` that vary, whatever their units.
+pub(super) fn check_regressors(regressors: &[Regressor], design: &Design) -> Result<()> {
+    let scaled = regressors.iter().filter_map(|column| standardised(column.values.clone()));
+    check_undetermined(&scaled.map(DVector::from_vec).collect::<Vec<_>>(), design)
 }

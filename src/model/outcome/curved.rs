@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use super::{
     Continuous, Lottery, Outcome, OutcomeCoding, Wording,
-    checks::check_undetermined,
+    checks::check_regressors,
     continuous::{ranks, trimmed},
 };
 use crate::{
@@ -30,8 +30,7 @@ pub(super) struct Curved {
 impl Curved {
     pub fn new(number: Covariate, design: &Design) -> Result<Self> {
         Continuous::check_range(&number.values)?;
-        let columns = number.regressors(true).into_iter().filter_map(|column| standardised(column.values));
-        check_undetermined(&columns.map(DVector::from_vec).collect::<Vec<_>>(), design)?;
+        check_regressors(&number.regressors(true), design)?;
         Self::beside(number, &design.basis)
     }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use super::{
     Continuous, Lottery, Outcome, OutcomeCoding, Wording,
-    checks::check_undetermined,
+    checks::check_regressors,
     continuous::{ranks, trimmed},
 };
 use crate::{
@@ -30,8 +30,7 @@ pub(super) struct Interaction {
 impl Interaction {
     pub fn new(variables: Vec<Covariate>, design: &Design) -> Result<Self> {
         let mut all = centred_products(&variables);
-        let scaled = all.iter().filter_map(|column| standardised(column.values.clone()));
-        check_undetermined(&scaled.map(DVector::from_vec).collect::<Vec<_>>(), design)?;
+        check_regressors(&all, design)?;
         all.retain(|column| is_free(&column.values, &design.basis));
         if all.is_empty() {
             refuse!("the covariates determine it");
