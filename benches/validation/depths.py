@@ -49,9 +49,12 @@ def found(program: str, folder: Path, tree: Path) -> list[bool]:
         *(program, "test", "--table", folder / "table.biom", "--tree", tree, "--metadata", folder / "metadata.tsv"),
         *("--outcome", "y", "--threads", "1", "--summary", folder / "summary.json"),
     ]
-    subprocess.run(command, capture_output=True, check=True)
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "cannot be matched in depth" in run.stderr:
+        return [False, False, False, True]
+    run.check_returncode()
     summary = json.loads((folder / "summary.json").read_text())
-    return [summary[name] > 0 for name in ("clades", "named_features", "hits")]
+    return [*(summary[name] > 0 for name in ("clades", "named_features", "hits")), False]
 
 
 def main() -> None:
@@ -63,9 +66,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2028)
     arguments = parser.parse_args()
 
-    print(
-        f"| Table | Unit | {' | '.join(f'{ratio}: any clade / feature / hit' for ratio in RATIOS)} |\n|" + " --- |" * 7
-    )
+    headings = " | ".join(f"{ratio}: any clade / feature / hit / refused" for ratio in RATIOS)
+    print(f"| Table | Unit | {headings} |\n|" + " --- |" * 7)
     for name, study in (("replicates", "throat"), ("imsms", "imsms"), ("risk_crohns", "risk_crohns")):
         source = arguments.studies / study
         table = pd.read_csv(next(source.glob("table.tsv*")), sep="\t", index_col=0, dtype={0: str}).astype(int)

@@ -134,13 +134,20 @@ impl<'a> Setup<'a> {
         filters.following(smallest.unwrap_or(0), outcome.values().len())
     }
 
-    /// Refuses to thin the samples to the depth of some that have next to no reads.
+    /// Refuses depths that no detection limit can match, and to thin the samples to some that have next to no reads.
     fn check_matching(&self, WorkKey { columns, kept_reads, .. }: &WorkKey) -> Result<()> {
         let Some((shares, reads)) =
             kept_reads.as_ref().and_then(|shares| Some((shares, self.inputs.apparent_reads(columns)?)))
         else {
             return Ok(());
         };
+        if self.inputs.reads.is_none() && self.inputs.varies_by_luck(columns, &reads) {
+            refuse!(
+                "sequencing depth differs with the outcome, and the samples differ by little but the luck of sequencing, \
+                 as technical replicates do. Shares that show no reads cannot be matched in depth then, and would give \
+                 false discoveries; give the counts, or profile equally many reads of each sample"
+            );
+        }
         let (share, usual) = (median(shares.iter().copied()), median(reads.iter().copied()));
         if share >= LEAST_KEPT_SHARE || share * usual >= FEWEST_KEPT_READS {
             return Ok(());

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
     error::Result,
-    numeric::{SparseRows, binomial, median},
+    numeric::{SparseRow, SparseRows, binomial, dot, median, sample_sd},
 };
 
 /// Past this many reads, chance would change no digit that matters.
@@ -27,6 +27,8 @@ const FEWEST_FOR_A_LIMIT: f64 = 20.0;
 const LIMIT_MARGIN: f64 = 3.0;
 const HIGHEST_LIMIT: f64 = 0.01;
 const LIMIT_ROUNDS: usize = 6;
+/// A share of a feature's variance. Real studies have up to half of this, and technical replicates about twice as much.
+const TOLERATED_LUCK: f64 = 0.2;
 
 /// The table with features as rows, and what is known of it before any sample is dropped.
 pub(crate) struct Inputs<'a> {
@@ -115,6 +117,21 @@ impl<'a> Inputs<'a> {
         self.table.entries().for_each(|(_, column, value)| smallest[column] = smallest[column].min(value));
         shows_units(&self.table)
             .then(|| columns.iter().map(|&column| self.depths[column] / smallest[column.index()]).collect())
+    }
+
+    /// Whether the usual common feature owes much of its variance to the luck of sequencing, as among technical
+    /// replicates. `reads` are the [apparent](Self::apparent_reads) ones.
+    pub fn varies_by_luck(&self, columns: &BySample<TableColumn>, reads: &[f64]) -> bool {
+        let (sample_at, samples) = (self.samples_at(columns), columns.len() as f64);
+        let one_read = reads.iter().map(|reads| reads.recip()).sum::<f64>() / samples;
+        let owed_to_luck = |row: SparseRow<'_, f64>| {
+            let kept = row.iter().filter(|&(column, _)| sample_at[column.into()].is_some());
+            let shares: Vec<f64> = kept.map(|(column, value)| value / self.depths[column.into()]).collect();
+            let sum = shares.iter().sum();
+            let variance = sample_sd(sum, dot(&shares, &shares), samples).powi(2);
+            (shares.len() as f64 >= COMMON_PREVALENCE * samples).then_some(one_read * sum / samples / variance)
+        };
+        median(self.table.values().rows().filter_map(owed_to_luck)) > TOLERATED_LUCK
     }
 
     /// The table in which each sample keeps this share of its reads. Where those are not known, all samples get the

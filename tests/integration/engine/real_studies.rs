@@ -4,7 +4,7 @@ use std::{collections::HashMap, f64::consts::LN_10, path::PathBuf};
 
 use phylopost::{Device, FeatureTable, Metadata, Model, Options, PValue, Post, Results, Route, Tree};
 
-use super::{p_values, relative_error};
+use super::{assert_same_p_values, p_values, relative_error};
 use crate::support::{has_adapter, shared};
 
 type Record = HashMap<String, String>;
@@ -185,4 +185,18 @@ fn as_published_agrees_with_postm_wherever_postm_is_right() {
         }
         assert!(3 * compared > 2 * results.rows().count(), "{name}: only {compared} compared");
     }
+}
+
+#[test]
+fn few_samples_with_a_skewed_outcome_keep_the_stated_accuracy() {
+    let Some(mut study) = RealStudy::load("imsms_bmi") else { return };
+    let (whole, samples) = (study.table.clone(), study.table.sample_ids().iter().skip(7).step_by(8));
+    let entries = whole.entries().filter(|&(feature, sample, _)| feature % 2 == 1 && sample % 8 == 7);
+    study.table = FeatureTable::from_triplets(whole.feature_ids(), whole.sample_ids(), entries).unwrap();
+    let outcome = (7..).step_by(8).take(samples.len()).map(|sample| (2.0 * f64::from(sample * sample).sin()).exp());
+    (study.metadata, study.model) =
+        (Metadata::new(samples).unwrap().with_numbers("y", outcome).unwrap(), Model::new("y"));
+    let [found, exact] =
+        [false, true].map(|exact| study.run(Options { exact, min_prevalence: 0.0, ..on(Device::Cpu) }));
+    assert_same_p_values(&found.outcomes()[0], &exact.outcomes()[0], 1e-3, "a subset of imsms");
 }

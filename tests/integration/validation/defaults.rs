@@ -79,6 +79,20 @@ fn shares_that_show_no_reads_get_one_detection_limit() {
 }
 
 #[test]
+fn replicates_that_show_no_reads_are_refused_where_their_depths_differ() {
+    let as_estimate = |feature: usize, reads: &[f64]| {
+        as_cpm(feature, reads) * (0.4 * (feature as f64 * reads[0] + reads[1]).sin()).exp()
+    };
+    let run = |depths: [f64; 2]| {
+        let study = replicates(1, 200, |sample| depths[sample % 2], as_estimate);
+        study.post(Model::new("y"), Options::default()).run().map(|results| results.hits().count())
+    };
+    let refusal = run([4000.0, 2000.0]).unwrap_err().to_string();
+    assert!(refusal.contains("give the counts"), "{refusal}");
+    assert_eq!(run([4000.0, 4000.0]).unwrap(), 0);
+}
+
+#[test]
 fn percentages_that_rounding_has_lifted_are_proportions() {
     let value = |feature: usize, reads: &[f64]| (101.4e2 * reads[feature] / reads.iter().sum::<f64>()).round() / 100.0;
     assert_eq!(summary(&replicates(1, 20, |_| 4000.0, value)).values, Values::Proportions);
