@@ -88,7 +88,7 @@ mod python;
 
 pub use calibrate::{
     Accuracy, AccuracyTally, Calibration, ListAccuracy, NullCheck, NullErrors, Nulls, Planting, PowerCheck,
-    PowerCurves, PowerPoint, Rate, ScenarioLists, ShortcutAccount, TypeOneError,
+    PowerCurves, PowerPoint, Rate, ScenarioLists, TypeOneError,
 };
 pub use cohort::{DroppedSamples, Model, Relation};
 pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};

@@ -1,10 +1,10 @@
 //! A run's progress, and where its time goes.
 
 use std::{
-    ops::ControlFlow,
+    ops::{ControlFlow, Range},
     sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
     },
     time::Instant,
 };
@@ -97,11 +97,40 @@ pub(crate) enum Work {
     Tails,
 }
 
+/// The units of work in a stage that is made of others.
+const WHOLE: f64 = 1e6;
+
+#[derive(Default)]
+struct Bar {
+    label: &'static str,
+    done: usize,
+    total: usize,
+    /// Where many stages are shown as one.
+    whole: Option<Whole>,
+}
+
+struct Whole {
+    label: &'static str,
+    /// The share of it that has been shown as done, and the shares between which the current stage lies.
+    shown: f64,
+    part: Range<f64>,
+}
+
+impl Bar {
+    fn progress(&mut self) -> Progress {
+        let (done, total) = (self.done.min(self.total), self.total);
+        let Some(Whole { label, shown, part }) = &mut self.whole else {
+            return Progress { stage: self.label, done, total };
+        };
+        *shown = shown.max(part.start + (part.end - part.start) * done as f64 / total.max(1) as f64);
+        Progress { stage: label, done: (*shown * WHOLE).round() as usize, total: WHOLE as usize }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Monitor<'a> {
     listener: Option<&'a Listener<'a>>,
-    stage: Mutex<(&'static str, usize)>,
-    done: AtomicUsize,
+    bar: Mutex<Bar>,
     nanoseconds: [AtomicU64; 2],
     seconds: Mutex<Seconds>,
 }
@@ -111,22 +140,50 @@ impl<'a> Monitor<'a> {
         Self { listener, ..Self::default() }
     }
 
-    /// Starts a progress bar with this `label`.
+    fn bar(&self) -> MutexGuard<'_, Bar> {
+        self.bar.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Starts a stage's progress bar.
     pub fn begin(&self, label: &'static str, total: usize) {
-        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = (label, total);
-        self.done.store(0, Relaxed);
+        let mut bar = self.bar();
+        (bar.label, bar.done, bar.total) = (label, 0, total);
+    }
+
+    /// From here on there is one bar, which each stage moves through its own [part](Self::part).
+    pub fn begin_whole(&self, label: &'static str) {
+        self.bar().whole = Some(Whole { label, shown: 0.0, part: 0.0..1.0 });
+    }
+
+    /// Runs `work` as these `pieces` of the current part, which has `count` of them.
+    pub fn part<T>(&self, pieces: Range<usize>, count: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let enter = |part: Range<f64>| self.bar().whole.as_mut().map(|whole| std::mem::replace(&mut whole.part, part));
+        let Some(outer) = enter(0.0..0.0) else { return work() };
+        let at = |piece: usize| outer.start + (outer.end - outer.start) * piece as f64 / count as f64;
+        enter(at(pieces.start)..at(pieces.end));
+        self.begin("", 1);
+        let value = work()?;
+        self.begin("", 1);
+        self.advance(1)?;
+        enter(outer);
+        Ok(value)
+    }
+
+    /// Says that the current stage has so much `work` left.
+    pub fn foresee(&self, work: usize) {
+        let mut bar = self.bar();
+        bar.total = bar.done + work;
     }
 
     /// Reports more work done, and fails if the listener wants to stop.
     pub fn advance(&self, work: usize) -> Result<()> {
         let Some(listener) = self.listener else { return Ok(()) };
-        let done = self.done.fetch_add(work, Relaxed) + work;
-        let (stage, total) = *self.stage.lock().unwrap_or_else(PoisonError::into_inner);
-        if listener(Progress { stage, done: done.min(total), total }).is_break() {
-            Err(Error::Cancelled)
-        } else {
-            Ok(())
-        }
+        let progress = {
+            let mut bar = self.bar();
+            bar.done += work;
+            bar.progress()
+        };
+        if listener(progress).is_break() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     /// Runs a stage on the clock. What its threads [charge](Self::charge) to other work is taken out of its seconds.

@@ -46,6 +46,7 @@ class Options(TypedDict, total=False):
     gpu_memory: float
     route: Literal["auto", "explicit", "factored"]
     per_c: bool
+    max_q: float | None
 
 
 def flags(keywords: Mapping[str, object]) -> Iterator[str]:

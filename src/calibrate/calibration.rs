@@ -7,12 +7,9 @@ use rand::RngExt;
 use super::{Nulls, nulls::NullOutcomes};
 use crate::{
     data::{ByFeature, Feature, Sample, ids::IdMap},
-    engine::Compute,
     error::{Error, Result, refuse},
-    evidence::{Evidence, Taxa, TaxonTester},
-    inference::Lists,
+    evidence::Taxa,
     model::{NullModel, Outcome},
-    monitor::Monitor,
     numeric::{Random, random},
     run::{Analysis, Comparison, Post, SampleAccount, Settings, Setup, WorkKey},
     study::FeatureAccount,
@@ -20,8 +17,6 @@ use crate::{
 
 /// The limit on a number of replicates.
 pub(super) const MOST_REPLICATES: f64 = 1e6;
-/// Replicates are tested so many feature-outcome pairs at a time, which bounds the memory.
-const PAIRS_AT_ONCE: usize = 3_000_000;
 /// A null outcome that cannot be tested, such as one with a single case, is drawn again up to so many times.
 const ATTEMPTS: usize = 200;
 
@@ -35,7 +30,7 @@ const ATTEMPTS: usize = 200;
 /// let post = Post::new(&study.table, &study.metadata, Model::new("age")).tree(community.tree());
 /// let calibration = Calibration::new(&post, Nulls::default())?;
 ///
-/// let errors = calibration.null_errors(&NullCheck { replicates: 200, ..Default::default() })?;
+/// let errors = calibration.null_errors(&NullCheck { replicates: 200 })?;
 /// assert!(errors.any_discovery.share < 0.1);
 ///
 /// let curves = calibration.power(&PowerCheck { planted: 2, hubs: 2, ..Default::default() })?;
@@ -51,6 +46,8 @@ pub struct Calibration<'a> {
     pub(super) key: WorkKey,
     pub(super) analysis: Analysis,
     pub(super) taxa: Taxa,
+    /// Those of the real outcome.
+    pub(super) null_models: Vec<NullModel>,
     outcomes: NullOutcomes,
 }
 
@@ -60,14 +57,6 @@ pub(super) struct Replicate {
     pub null_models: Vec<NullModel>,
     /// Its own study, if it has lost reads.
     pub analysis: Option<(Analysis, Taxa)>,
-}
-
-/// All that a run would find for a replicate.
-pub(super) struct Tested<'a> {
-    pub analysis: &'a Analysis,
-    pub taxa: &'a Taxa,
-    pub evidence: Evidence,
-    pub lists: Lists,
 }
 
 /// The share of the reads that a planted effect leaves, by row of the table and by sample.
@@ -97,11 +86,11 @@ impl<'a> Calibration<'a> {
                 refuse!("Nulls::case_depth needs counts, and the reads behind these proportions cannot be told");
             }
             let (analysis, taxa) = setup.analysis(&setup.inputs, &key.columns, key.filters, None)?;
-            comparison.fit(&key.covariates, settings.method.safeguards)?;
+            let null_models = comparison.fit(&key.covariates, settings.method.safeguards)?;
             let outcomes = NullOutcomes::new(&comparison.outcome, &key.covariates, nulls.subject_correlation);
             key.kept_reads = None;
             key.covariates.subjects.take_if(|_| nulls.ignore_subjects);
-            Ok(Self { post, setup, nulls, comparison, key, analysis, taxa, outcomes })
+            Ok(Self { post, setup, nulls, comparison, key, analysis, taxa, null_models, outcomes })
         })
     }
 
@@ -117,19 +106,6 @@ impl<'a> Calibration<'a> {
 
     pub(super) fn random(&self, stream: usize) -> Random {
         random(self.setup.settings.seed, stream as u64)
-    }
-
-    /// Reports the progress in replicates.
-    pub(super) fn monitor(&self, label: &'static str, replicates: usize) -> Monitor<'_> {
-        let monitor = Monitor::new(self.post.listener.as_deref());
-        monitor.begin(label, replicates);
-        monitor
-    }
-
-    /// How many replicates to hold at once.
-    pub(super) fn block_size(&self) -> usize {
-        let size = self.analysis.study.feature_ids.len().max(self.key.covariates.design().len());
-        (PAIRS_AT_ONCE / size / self.comparison.outcome.parts().len().max(1)).clamp(1, 256)
     }
 
     /// An outcome that can be tested, which follows the `signal` if there is one.
@@ -162,43 +138,6 @@ impl<'a> Calibration<'a> {
             replicate.analysis = Some(setup.analysis(inputs, columns, self.key.filters, kept_reads.as_ref())?);
         }
         Ok(replicate)
-    }
-
-    /// Tests the `replicates` exactly as a run would, and hands each to `receive` in some fixed order. Those that leave
-    /// the `shared` study as it is share what work they can.
-    pub(super) fn test_in_full<T>(
-        &self,
-        shared: &Analysis,
-        replicates: impl ExactSizeIterator<Item = Result<(T, Replicate)>>,
-        monitor: &Monitor<'_>,
-        mut receive: impl FnMut(&T, Tested<'_>),
-    ) -> Result<()> {
-        let (Settings { hardware, method, rule, .. }, covariates) = (&self.setup.settings, &self.key.covariates);
-        let compute = Compute::new(hardware.clone(), Monitor::default());
-        let mut test = |analysis: &Analysis, taxa: &Taxa, block: Vec<(T, Vec<NullModel>)>| {
-            let outcomes: Vec<&[NullModel]> = block.iter().map(|(_, models)| models.as_slice()).collect();
-            let taxon_tester = TaxonTester::new(taxa, covariates, outcomes.iter().copied().flatten());
-            analysis.tester(covariates, *method, &compute).test(&outcomes, |finished| {
-                for (index, evidence) in finished {
-                    let lists = Lists::new(&taxon_tester.test(outcomes[index]), *rule);
-                    receive(&block[index].0, Tested { analysis, taxa, evidence, lists });
-                    monitor.advance(1)?;
-                }
-                Ok(())
-            })
-        };
-        let (mut waiting, count) = (Vec::new(), replicates.len());
-        for (index, replicate) in replicates.enumerate() {
-            let (label, Replicate { analysis, null_models, .. }) = replicate?;
-            match analysis {
-                Some((own, taxa)) => test(&own, &taxa, vec![(label, null_models)])?,
-                None => waiting.push((label, null_models)),
-            }
-            if waiting.len() == self.block_size() || !waiting.is_empty() && index + 1 == count {
-                test(shared, &self.taxa, std::mem::take(&mut waiting))?;
-            }
-        }
-        Ok(())
     }
 }
 

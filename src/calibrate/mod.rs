@@ -6,7 +6,7 @@ mod errors;
 mod lists;
 mod nulls;
 mod power;
-mod shortcut;
+mod replicates;
 mod tally;
 
 pub use accuracy::{Accuracy, AccuracyTally};
@@ -15,4 +15,4 @@ pub use errors::NullCheck;
 pub use lists::ListAccuracy;
 pub use nulls::Nulls;
 pub use power::{Planting, PowerCheck, PowerCurves, PowerPoint, ScenarioLists};
-pub use tally::{NullErrors, Rate, ShortcutAccount, TypeOneError};
+pub use tally::{NullErrors, Rate, TypeOneError};

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::{
     Accuracy, AccuracyTally, Calibration, ListAccuracy,
-    calibration::{MOST_REPLICATES, Replicate, Tested, same_features},
+    calibration::{MOST_REPLICATES, Replicate, same_features},
+    replicates::Tested,
 };
 use crate::{
     data::{
@@ -158,7 +159,7 @@ impl Calibration<'_> {
                 let ids = causal.iter().map(|&(feature, _)| &self.analysis.study.feature_ids[Feature::new(feature)]);
                 listed[*scenario].push(ListAccuracy::of(&tested.lists, tested.taxa, &ids.collect()));
             };
-            self.test_in_full(&shared, (0..count).map(draw), &self.monitor("planted effects", count), receive)?;
+            self.test_replicates("planted effects", &shared, count, draw, receive)?;
 
             let mut points = Vec::new();
             for (&scenario, tallies) in check.scenarios.iter().zip(tallies) {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The levels at which type I error is given.
-pub(super) const LEVELS: [f64; 4] = [0.05, 0.01, 0.001, 0.0001];
+const LEVELS: [f64; 4] = [0.05, 0.01, 0.001, 0.0001];
 /// The resolution of the Q-Q plot, which gathers all p-values below 1e-20 in its last step.
 const STEPS_PER_DECADE: f64 = 50.0;
 const STEPS: usize = 1001;
@@ -36,20 +36,6 @@ pub struct TypeOneError {
     /// The share.
     #[serde(flatten)]
     pub rate: Rate,
-}
-
-/// How the shortcut compared with full tests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct ShortcutAccount {
-    /// Whether it passed its audit. If not, every replicate was tested in full.
-    pub used: bool,
-    /// Where errors of this share of ln p could change whether an outcome has a discovery, it was tested in full.
-    pub margin: f64,
-    /// How many p-values below 0.05 were found both ways.
-    pub compared: usize,
-    /// The largest error among them, as a share of ln p.
-    pub largest_error: f64,
 }
 
 /// The test's errors under null outcomes. It prints as a small table.
@@ -76,15 +62,6 @@ pub struct NullErrors {
     pub with_discovery: Vec<usize>,
     /// The points of a Q-Q plot of all p-values: -log10 p as expected, then as observed.
     pub quantiles: Vec<[f64; 2]>,
-    /// The account of the shortcut, if it was tried.
-    pub shortcut: Option<ShortcutAccount>,
-}
-
-impl ShortcutAccount {
-    pub(super) fn note(&mut self, errors: Vec<f64>) {
-        self.compared += errors.len();
-        self.largest_error = errors.into_iter().fold(self.largest_error, f64::max);
-    }
 }
 
 pub(super) struct Tally {
@@ -116,7 +93,7 @@ impl Tally {
         tested.for_each(|ln_p| self.histogram[((-ln_p / LN_10 * STEPS_PER_DECADE) as usize).min(STEPS - 1)] += 1);
     }
 
-    pub fn finish(self, shortcut: Option<ShortcutAccount>) -> NullErrors {
+    pub fn finish(self) -> NullErrors {
         let type_one = |(place, level): (usize, f64)| TypeOneError {
             level,
             rate: Rate::of(self.shares.iter().map(|shares| shares[place])),
@@ -139,7 +116,6 @@ impl Tally {
             any_discovery: share_of(&self.has_discovery),
             with_discovery: (0..self.shares.len()).filter(|&replicate| self.has_discovery[replicate]).collect(),
             quantiles,
-            shortcut,
         }
     }
 }

@@ -18,6 +18,8 @@ mod test;
 use std::{ffi::OsString, io};
 
 use clap::{CommandFactory, Parser, Subcommand};
+#[cfg(feature = "python")]
+pub(crate) use flags::RowFlags;
 pub(crate) use flags::with_flags;
 #[cfg(feature = "python")]
 pub(crate) use inputs::{InMemory, StudyArguments, StudyFiles};

@@ -10,6 +10,7 @@ use anyhow::Context;
 
 use super::{
     destination::Target,
+    flags::RowFlags,
     inputs::StudyArguments,
     output::{Output, Outputs, is_csv},
     progress, tell,
@@ -35,9 +36,8 @@ pub(super) struct Arguments {
     #[arg(long, help_heading = "Outputs", value_name = "FILE")]
     clades: Option<PathBuf>,
 
-    /// Add a column with log10 p at each c
-    #[arg(long, help_heading = "Outputs")]
-    per_c: bool,
+    #[command(flatten)]
+    rows: RowFlags,
 
     /// An account of the run as JSON
     #[arg(long, help_heading = "Outputs", value_name = "FILE")]
@@ -57,8 +57,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let Arguments { study, output, clades, per_c, summary: summary_path, report, figures, .. } = arguments;
+    let Arguments { study, output, clades, rows, summary: summary_path, report, figures, .. } = arguments;
     let (start, is_drawn) = (Instant::now(), report.is_some() || figures.is_some());
+    rows.check()?;
     study.start()?;
     if let Some(folder) = figures {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
@@ -71,10 +72,10 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     study.post(&files).check_features(&arguments.explain)?;
     let mut seconds = Seconds::default();
     seconds.add(Stage::Reading.name(), start.elapsed().as_secs_f64());
-    let format = TableFormat { csv: is_csv(output.as_deref()), per_c: *per_c };
+    let format = TableFormat { csv: is_csv(output.as_deref()), per_c: rows.per_c };
     let is_printed = Target::of(output.as_deref()) == Target::StandardOutput;
     let mut sink = Destinations {
-        table: TableWriter::new(Output::new(output.as_deref()), format),
+        table: TableWriter::new(Output::new(output.as_deref()), format).max_q(rows.max_q),
         written: Ok(()),
         clades: clades.as_deref().map(|path| {
             (TableWriter::new(Output::new(Some(path)), TableFormat { csv: is_csv(Some(path)), ..format }), Ok(()))

@@ -39,7 +39,7 @@ const WIDEST_VARIANCE: f64 = 2.0;
 const BALANCE: f64 = 0.75;
 
 /// The unfound eigenvalues of a kernel whose trace is 1.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Remainder {
     /// Σλ.
     sum: f64,

@@ -104,9 +104,17 @@ impl SquareScores {
         Self { values, features, columns: outcomes.len() }
     }
 
-    pub(super) fn blocks(&self) -> impl Iterator<Item = &[Lanes]> {
-        self.values.chunks(self.features.max(1))
+    pub(super) fn blocks(&self) -> impl Iterator<Item = ScoreBlock<'_>> {
+        let blocks = self.values.chunks(self.features.max(1)).zip((0..).step_by(LANES));
+        blocks.map(|(squares, first)| ScoreBlock { squares, columns: LANES.min(self.columns - first) })
     }
+}
+
+/// Every feature's u² for up to sixteen outcomes or permutations.
+#[derive(Clone, Copy)]
+pub(super) struct ScoreBlock<'a> {
+    pub squares: &'a [Lanes],
+    pub columns: usize,
 }
 
 pub(crate) struct Permutations<'a> {
@@ -162,12 +170,18 @@ pub(crate) struct Building<'a> {
     pub(super) tile: Tile,
     /// So many groups have been handed over.
     pub(super) done: usize,
+    /// For each group, if there are any: the quadratic forms that are under these may be rough, or all 0 if they are infinite.
+    pub(super) floors: Vec<Lanes>,
     sink: Box<MatrixSink<'a>>,
 }
 
 impl<'a> Building<'a> {
     pub fn new(tile: Tile, sink: impl FnMut(&Tile, usize, &[Lanes]) -> Result<()> + Send + 'a) -> Self {
-        Self { tile, done: 0, sink: Box::new(sink) }
+        Self { tile, done: 0, floors: Vec::new(), sink: Box::new(sink) }
+    }
+
+    pub fn with_floors(self, floors: Vec<Lanes>) -> Self {
+        Self { floors, ..self }
     }
 
     pub(super) fn groups_left(&self) -> usize {

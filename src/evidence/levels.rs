@@ -4,7 +4,7 @@ use super::{Evidence, Permutation, record::FeatureEvidence};
 use crate::numeric::{Tails, cauchy_combination};
 
 /// The Cauchy combination of the levels that have a test, which holds whatever their dependence.
-pub(crate) fn any_difference(levels: impl Iterator<Item = Option<Tails>>, capped: bool) -> Option<Tails> {
+fn any_difference(levels: impl Iterator<Item = Option<Tails>>, capped: bool) -> Option<Tails> {
     let tested: Vec<Tails> = levels.flatten().collect();
     (!tested.is_empty()).then(|| cauchy_combination(tested.iter().copied(), capped))
 }

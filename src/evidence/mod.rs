@@ -10,12 +10,11 @@ mod screen;
 mod taxa;
 mod tester;
 
-pub(crate) use levels::any_difference;
 pub use permute::Permutation;
 pub(crate) use permute::Schedule;
 pub(crate) use record::Evidence;
 pub use record::Status;
 pub(crate) use screen::{Contribution, MOST_DRIVERS};
-pub(crate) use taxa::{Channel, Own, Ring, Taxa, Taxon, TaxonEvidence, TaxonTester};
+pub(crate) use taxa::{Channel, Geometries, Own, Ring, Taxa, Taxon, TaxonEvidence, TaxonTester};
 pub use taxa::{Difference, Trait};
-pub(crate) use tester::{Method, Tester};
+pub(crate) use tester::{Legacy, Method, Tester, outcomes_at_once};

@@ -2,20 +2,21 @@
 
 use rayon::prelude::*;
 
-use super::{Evidence, Schedule, Status, joint, levels, permuted::Permuted, screen::Screen};
+use super::{
+    Evidence, Schedule, Status, joint, levels,
+    permuted::Permuted,
+    screen::{Known, Screen},
+};
 use crate::{
     data::{ByFeature, Feature},
     engine::{Compute, CpuEngine, Engine, Job, Load},
     error::Result,
-    model::{Covariates, NullModel, Projection},
+    model::{Covariates, NullModel, Projection, Space},
     monitor::Stage,
     neighbours::{Metric, Neighbourhoods},
-    numeric::{Spectrum, Tails},
+    numeric::{Spectrum, Tails, simd::LANES},
     study::Study,
 };
-
-/// Null models that share spectra are taken so many feature-model pairs at a time, which bounds the memory.
-const PAIRS_AT_ONCE: usize = 6_000_000;
 
 /// How p-values are found.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +37,25 @@ pub(crate) struct Tester<'a> {
     pub compute: &'a Compute<'a>,
 }
 
+/// What one block of outcomes leaves for the next on the same study.
+#[derive(Default)]
+pub(crate) struct Legacy {
+    /// The features, projected off the unweighted covariates.
+    adjusted: Option<Projection>,
+    /// The spectra in one space, by kind of neighbour, target and c.
+    spectra: Option<(Space, KnownSpectra)>,
+}
+
+type KnownSpectra = Vec<Vec<Vec<Known>>>;
+
+/// Null models that share their projection, and so their spectra.
+#[derive(Clone, Copy)]
+struct Set<'a> {
+    projection: &'a Projection,
+    models: &'a [&'a NullModel],
+    outcomes_to_come: usize,
+}
+
 /// One of an outcome's null models.
 #[derive(Clone, Copy)]
 struct Part<'a> {
@@ -44,51 +64,37 @@ struct Part<'a> {
     model: &'a NullModel,
 }
 
+/// How many outcomes to test at once on so many `features`. That bounds the memory.
+pub(crate) fn outcomes_at_once(features: usize) -> usize {
+    (640_000 / features.max(1)).clamp(48, 256) / LANES * LANES
+}
+
 impl Tester<'_> {
-    /// Tests each of the `outcomes`, given by its null models. Those that are finished go to `receive`, a block at a
-    /// time, each with its position.
-    pub fn test(
-        self,
-        outcomes: &[&[NullModel]],
-        mut receive: impl FnMut(Vec<(usize, Evidence)>) -> Result<()>,
-    ) -> Result<()> {
+    /// Tests a block of `outcomes`, each given by its null models. If more like them are `to_come`, their spectra are
+    /// left in the `legacy`.
+    pub fn test(self, outcomes: &[&[NullModel]], to_come: usize, legacy: &mut Legacy) -> Result<Vec<Evidence>> {
         let monitor = &self.compute.monitor;
         let project = |space| monitor.time(Stage::NullModel, || Projection::new(&self.study.abundances, space));
-        let adjusted = project(&self.covariates.unweighted);
+        let adjusted = &*legacy.adjusted.get_or_insert_with(|| project(&self.covariates.unweighted));
         let mut found: Vec<Vec<(usize, Evidence)>> = outcomes.iter().map(|_| Vec::new()).collect();
-        for parts in sharing_spectra(outcomes) {
+        let sets = sharing_spectra(outcomes);
+        for (index, parts) in sets.iter().enumerate() {
             let space = parts[0].model.space();
             let weighted = (*space != *self.covariates.unweighted).then(|| project(space));
-            for parts in parts.chunks((PAIRS_AT_ONCE / self.study.feature_ids.len()).max(1)) {
-                let models: Vec<&NullModel> = parts.iter().map(|part| part.model).collect();
-                let mut block = self.test_models(weighted.as_ref().unwrap_or(&adjusted), &models)?;
-                monitor.time(Stage::NullModel, || self.add_effects(&mut block, &models, &adjusted));
+            let earlier = legacy.spectra.take_if(|(own, _)| own.is_like(space));
+            let outcomes_to_come = if earlier.is_some() || parts.len() > 1 && sets.len() == 1 { to_come } else { 0 };
+            let mut known = earlier.map(|(_, known)| known).unwrap_or_default();
 
-                let mut finished = Vec::new();
-                for (part, evidence) in parts.iter().zip(block) {
-                    found[part.outcome].push((part.position, evidence));
-                    if found[part.outcome].len() == outcomes[part.outcome].len() {
-                        finished.push((part.outcome, std::mem::take(&mut found[part.outcome])));
-                    }
-                }
-                let whole = |(outcome, parts)| (outcome, self.whole(parts, outcomes[outcome], &adjusted));
-                receive(finished.into_par_iter().map(whole).collect())?;
+            let models: Vec<&NullModel> = parts.iter().map(|part| part.model).collect();
+            let set = Set { projection: weighted.as_ref().unwrap_or(adjusted), models: &models, outcomes_to_come };
+            let mut block = monitor.part(index..index + 1, sets.len(), || self.test_set(set, &mut known))?;
+            monitor.time(Stage::NullModel, || self.add_effects(&mut block, &models, adjusted));
+            parts.iter().zip(block).for_each(|(part, evidence)| found[part.outcome].push((part.position, evidence)));
+            if outcomes_to_come > 0 {
+                legacy.spectra = Some((space.clone(), known));
             }
         }
-        Ok(())
-    }
-
-    /// One outcome's analytic tests without effects, in which only the wanted features borrow from their neighbours.
-    pub fn test_some(self, models: &[NullModel], is_wanted: &dyn Fn(Feature) -> bool) -> Result<Evidence> {
-        let mut parts = Vec::new();
-        for model in models {
-            parts.extend(self.analytic(
-                &Projection::new(&self.study.abundances, model.space()),
-                &[model],
-                is_wanted,
-            )?);
-        }
-        Ok(levels::of_outcome(parts, self.method.safeguards))
+        Ok(found.into_par_iter().zip(outcomes).map(|(parts, models)| self.whole(parts, models, adjusted)).collect())
     }
 
     fn whole(self, mut parts: Vec<(usize, Evidence)>, models: &[NullModel], adjusted: &Projection) -> Evidence {
@@ -111,53 +117,57 @@ impl Tester<'_> {
         });
     }
 
-    /// Tests `models` that share their `projection`.
-    fn test_models(self, projection: &Projection, models: &[&NullModel]) -> Result<Vec<Evidence>> {
+    fn test_set(self, set: Set<'_>, known: &mut KnownSpectra) -> Result<Vec<Evidence>> {
         let Self { study, neighbourhoods, compute, method, .. } = self;
-        let is_analytic = neighbourhoods.metric() == Metric::Aitchison;
-        let mut block = self.analytic(projection, models, &|_| is_analytic)?;
-        let Some(schedule) = method.permutations else { return Ok(block) };
-        for (evidence, model) in block.iter_mut().zip(models) {
+        let Some(schedule) = method.permutations else { return self.analytic(set, known) };
+        let parts = 1 + set.models.len();
+        let mut block = compute.monitor.part(0..1, parts, || self.analytic(set, known))?;
+        for ((evidence, model), part) in block.iter_mut().zip(set.models).zip(1..) {
             let permuted = Permuted { neighbourhoods, model, schedule, safeguards: method.safeguards, compute };
-            if is_analytic {
-                permuted.add_to(evidence, study, projection)?
-            } else {
-                permuted.replace(evidence, study)?
-            }
+            compute.monitor.part(part..part + 1, parts, || match neighbourhoods.metric() {
+                Metric::Aitchison => permuted.add_to(evidence, study, set.projection),
+                _ => permuted.replace(evidence, study),
+            })?;
         }
         Ok(block)
     }
 
-    fn analytic(
-        self,
-        projection: &Projection,
-        models: &[&NullModel],
-        is_wanted: &dyn Fn(Feature) -> bool,
-    ) -> Result<Vec<Evidence>> {
+    /// Under another metric than Aitchison's, no feature borrows here.
+    fn analytic(self, set: Set<'_>, known: &mut KnownSpectra) -> Result<Vec<Evidence>> {
+        let Set { projection, models, outcomes_to_come } = set;
         let (monitor, Method { safeguards, is_exact, .. }) = (&self.compute.monitor, self.method);
         let square_scores: &Vec<ByFeature<f64>> = &monitor.time(Stage::NullModel, || {
             models.par_iter().map(|model| model.square_scores(&self.study.abundances, projection, safeguards)).collect()
         });
-        let single: &Vec<ByFeature<Tails>> = &monitor
-            .time(Stage::Tails, || square_scores.par_iter().map(|scores| single_tails(projection, scores)).collect());
+        let alone = Known::new(Spectrum::complete(vec![1.0], projection.residual_df()), None);
+        let alone = if is_exact { alone } else { alone.for_outcomes(models.len()) };
+        let single: &Vec<ByFeature<Tails>> = &monitor.time(Stage::Tails, || {
+            square_scores.par_iter().map(|scores| single_tails(&alone, projection, scores)).collect()
+        });
 
-        let mut findings = Vec::new();
-        for kind in self.neighbourhoods.kinds() {
-            let targets = kind.targets(|feature| projection.varies(feature) && is_wanted(feature));
+        let (mut findings, kinds) = (Vec::new(), self.neighbourhoods.kinds());
+        let borrows = self.neighbourhoods.metric() == Metric::Aitchison;
+        known.resize_with(kinds.len(), Vec::new);
+        for (kind, known) in kinds.into_iter().zip(known) {
+            let targets = kind.targets(|feature| borrows && projection.varies(feature));
             if targets.is_empty() {
                 continue;
             }
-            let screen = Screen { projection, kind: &kind, square_scores, single, safeguards, monitor };
+            let screen =
+                Screen { projection, kind: &kind, square_scores, single, outcomes_to_come, safeguards, monitor };
+            let is_known = !known.is_empty();
             let run = |engine: &mut dyn Engine| {
                 monitor.begin("testing", targets.len());
-                monitor.time(Stage::Spectra, || screen.run(&targets, engine, is_exact))
+                monitor.time(Stage::Spectra, || screen.run(&targets, std::mem::take(known), engine, is_exact))
             };
-            // A GPU would save an exact run nothing, since the decompositions stay on the CPU.
+            // A GPU would save nothing where the spectra are known, or come from decompositions, which stay on the CPU.
             let load = |cpu: CpuEngine<'_>| {
-                let cycles = if is_exact { 0.0 } else { cpu.estimate(&kind, projection).spectra(models.len()) };
+                let cycles =
+                    if is_exact || is_known { 0.0 } else { cpu.estimate(&kind, projection).spectra(models.len()) };
                 Load { job: Job::Spectra, cycles }
             };
-            let found = self.compute.run(projection.factors(), load, run)?;
+            let mut found = self.compute.run(projection.factors(), load, run)?;
+            *known = found.iter_mut().map(|found| std::mem::take(&mut found.known)).collect();
             findings.push((kind, found));
         }
 
@@ -184,7 +194,7 @@ fn sharing_spectra<'a>(outcomes: &[&'a [NullModel]]) -> Vec<Vec<Part<'a>>> {
     for (outcome, models) in outcomes.iter().enumerate() {
         for (position, model) in models.iter().enumerate() {
             let part = Part { outcome, position, model };
-            match sets.iter_mut().find(|set| set[0].model.space() == model.space()) {
+            match sets.iter_mut().find(|set| set[0].model.space().is_like(model.space())) {
                 Some(set) => set.push(part),
                 None => sets.push(vec![part]),
             }
@@ -193,9 +203,10 @@ fn sharing_spectra<'a>(outcomes: &[&'a [NullModel]]) -> Vec<Vec<Part<'a>>> {
     sets
 }
 
-/// The test at c = 0, where the kernel has one eigenvalue and the tail is a Beta tail.
-fn single_tails(projection: &Projection, square_scores: &[f64]) -> ByFeature<Tails> {
-    let spectrum = Spectrum::complete(vec![1.0], projection.residual_df());
-    let tails = |(score, norm): (&f64, &f64)| spectrum.tail(score / norm.max(f64::MIN_POSITIVE)).tails;
-    square_scores.par_iter().zip(&*projection.square_norms).map(tails).collect::<Vec<_>>().into()
+/// The test at c = 0, where a feature is `alone` in its kernel and the tail is a Beta tail.
+fn single_tails(alone: &Known, projection: &Projection, square_scores: &[f64]) -> ByFeature<Tails> {
+    let shares =
+        square_scores.iter().zip(&*projection.square_norms).map(|(score, norm)| score / norm.max(f64::MIN_POSITIVE));
+    let shares: Vec<f64> = shares.collect();
+    shares.par_chunks(256).flat_map_iter(|shares| alone.tails(shares)).collect::<Vec<_>>().into()
 }

@@ -49,7 +49,7 @@ pub(super) fn capped_squares(
         }
         let length = square_norm.sqrt().copysign(product);
         projection.write_dense(feature, unit);
-        unit.iter_mut().for_each(|entry| *entry /= length);
+        unit.iter_mut().for_each(|entry| *entry *= length.recip());
         let is_harmless = |deviance: f64| square <= square_norm * largest_share(deviance, df);
         let Saddle { deviance, .. } = search(law, unit, product / length, product / length, 1e-9, is_harmless);
         square.min(square_norm * largest_share(deviance, df))
@@ -86,7 +86,7 @@ pub(super) fn deviate(law: &dyn Law, score: f64, dense: impl FnOnce() -> Vec<f64
     }
     let mut unit = dense();
     let length = dot(&unit, &unit).sqrt().copysign(score);
-    unit.iter_mut().for_each(|entry| *entry /= length);
+    unit.iter_mut().for_each(|entry| *entry *= length.recip());
     let Saddle { deviance, tilt, curvature } = search(law, &unit, score.abs(), score.abs(), 1e-5, |_| false);
     let root = deviance.sqrt().max(GUARD_FROM);
     // Towards the largest possible score the formula fails. With this floor it gives Chernoff's bound, which is exact there.

@@ -51,13 +51,9 @@ impl NullModel {
         &self.space
     }
 
-    /// The same model, with the space of the `covariates` in place of any copy of it.
-    pub fn sharing(self, covariates: &Covariates) -> Self {
-        if self.space == covariates.unweighted {
-            Self { space: Arc::clone(&covariates.unweighted), ..self }
-        } else {
-            self
-        }
+    /// Whether two outcomes' null models, on the same covariates, have the same spectra.
+    pub fn share_spectra(own: &[Self], others: &[Self]) -> bool {
+        own.iter().chain(others).all(|model| model.space.is_like(&own[0].space))
     }
 
     pub fn description(&self) -> String {

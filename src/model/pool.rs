@@ -15,9 +15,23 @@ use crate::numeric::{
 #[derive(Debug)]
 pub(super) struct Pool {
     values: Vec<f64>,
-    /// For arguments above and below zero, a quintic between each pair of [`knot`]s.
-    pieces: OnceLock<[Vec<[f64; 6]>; 2]>,
+    table: OnceLock<Table>,
 }
+
+/// The cumulant generating function of one draw.
+#[derive(Debug)]
+struct Table {
+    /// For arguments above and below zero, a quintic between each pair of [`knot`]s.
+    pieces: [Vec<[f64; 6]>; 2],
+    /// Its power series from the first power on, which serves within `reach` of zero. That is where all the samples
+    /// lie that lack a rare feature.
+    series: [f64; SERIES_TERMS],
+    reach: f64,
+}
+
+const SERIES_TERMS: usize = 10;
+/// Over the range of the values. The series converges out to π.
+const SERIES_REACH: f64 = 0.8;
 
 /// From so many values on, a table is quicker than a sum.
 const TABULATED_FROM: usize = 17;
@@ -37,22 +51,36 @@ impl Pool {
         values
             .iter_mut()
             .for_each(|value| *value = if root_mean_square > 1e-6 { *value / root_mean_square } else { 0.0 });
-        Self { values, pieces: OnceLock::new() }
+        Self { values, table: OnceLock::new() }
     }
 
-    /// The cumulants of Σ weight · draw, for independent draws.
+    /// The cumulants of Σ weight · draw, for independent draws and a positive `tilt`.
     pub fn of_weighted_sum(&self, weights: &[f64], tilt: f64) -> Cumulants {
-        let pieces = (self.values.len() >= TABULATED_FROM)
-            .then(|| self.pieces.get_or_init(|| [1.0, -1.0].map(|sign| self.tabulate(sign))));
-        let mut sum = [0.0; 3];
-        for &weight in weights {
-            let [value, slope, curvature] = match pieces {
-                Some(pieces) => interpolate(&pieces[usize::from(weight < 0.0)], tilt * weight.abs()),
-                None => self.of_one_draw(weight.signum(), tilt * weight.abs()),
-            };
-            sum = [sum[0] + value, sum[1] + slope * weight.abs(), sum[2] + curvature * weight * weight];
+        if self.values.len() >= TABULATED_FROM {
+            let table = self.table.get_or_init(|| self.table());
+            return dispatch!(Level::new(), simd => sum_cumulants(simd, table, weights, tilt));
         }
-        sum
+        let add = |sum, &weight: &f64| plus(sum, weight, self.of_one_draw(weight.signum(), tilt * weight.abs()));
+        weights.iter().fold([0.0; 3], add)
+    }
+
+    fn table(&self) -> Table {
+        // The series of the moment generating function, and from it that of its logarithm.
+        let (mut moments, mut series) = ([0.0; SERIES_TERMS], [0.0; SERIES_TERMS]);
+        for value in &self.values {
+            let mut term = (self.values.len() as f64).recip();
+            for (power, moment) in (1..).zip(&mut moments) {
+                term *= value / f64::from(power);
+                *moment += term;
+            }
+        }
+        for index in 0..SERIES_TERMS {
+            let lower: f64 = (0..index).map(|own| (own + 1) as f64 * series[own] * moments[index - own - 1]).sum();
+            series[index] = moments[index] - lower / (index + 1) as f64;
+        }
+        let [low, high] = self.values.iter().fold([0.0; 2], |[low, high], &value| [value.min(low), value.max(high)]);
+        let reach = (SERIES_REACH / (high - low)).min(1.0);
+        Table { pieces: [1.0, -1.0].map(|sign| self.tabulate(sign)), series, reach }
     }
 
     /// The cumulants of `sign` times one draw.
@@ -76,6 +104,39 @@ impl Pool {
         };
         (0..PIECES).map(piece).collect()
     }
+}
+
+/// Adds the cumulants of one draw times this `weight`.
+#[inline]
+fn plus(sum: Cumulants, weight: f64, [value, slope, curvature]: Cumulants) -> Cumulants {
+    [sum[0] + value, sum[1] + slope * weight.abs(), sum[2] + curvature * weight * weight]
+}
+
+#[simd]
+fn sum_cumulants<S: Simd>(simd: S, table: &Table, weights: &[f64], tilt: f64) -> Cumulants {
+    let zero = f64x8::splat(simd, 0.0);
+    let (mut sum, mut power_sums) = ([0.0; 3], [zero; SERIES_TERMS]);
+    for weights in weights.chunks(8) {
+        let arguments = padded(simd, weights) * tilt;
+        let is_far = arguments.abs().simd_gt(table.reach);
+        let near = is_far.select(zero, arguments);
+        let mut power = near;
+        for power_sum in &mut power_sums {
+            *power_sum += power;
+            power *= near;
+        }
+        let mut far = is_far.to_bitmask();
+        while far != 0 {
+            let weight = weights[far.trailing_zeros() as usize];
+            far &= far - 1;
+            sum = plus(sum, weight, interpolate(&table.pieces[usize::from(weight < 0.0)], tilt * weight.abs()));
+        }
+    }
+    for ((power, power_sum), coefficient) in (1..).map(f64::from).zip(power_sums).zip(table.series) {
+        let term = coefficient * power_sum.reduce_sum();
+        sum = [sum[0] + term, sum[1] + term * power / tilt, sum[2] + term * power * (power - 1.0) / (tilt * tilt)];
+    }
+    sum
 }
 
 #[inline]
@@ -106,4 +167,29 @@ fn draw_cumulants<S: Simd>(simd: S, values: &[f64], sign: f64, tilt: f64) -> Cum
     let total = total.reduce_sum();
     let mean = first.reduce_sum() / total;
     [tilt * largest + (total / values.len() as f64).ln(), largest + mean, second.reduce_sum() / total - mean * mean]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::{normal, random};
+
+    #[test]
+    fn the_table_and_its_series_give_the_cumulants_of_the_draws_themselves() {
+        let mut random = random(1, 0);
+        for skew in [0.1, 1.0, 2.0] {
+            let values: Vec<f64> = (0..300).map(|_| (skew * normal(&mut random)).exp()).collect();
+            let mean = values.iter().sum::<f64>() / 300.0;
+            let pool = Pool::new(values.iter().map(|value| value - mean).collect());
+            let weights: Vec<f64> = (0..101).map(|index| normal(&mut random) * 0.93_f64.powi(index)).collect();
+            for tilt in [0.01, 0.3, 2.0, 40.0] {
+                let add =
+                    |sum, &weight: &f64| plus(sum, weight, pool.of_one_draw(weight.signum(), tilt * weight.abs()));
+                let (found, expected) = (pool.of_weighted_sum(&weights, tilt), weights.iter().fold([0.0; 3], add));
+                for (order, tolerance) in [1e-6, 1e-5, 1e-4].into_iter().enumerate() {
+                    assert!((found[order] / expected[order] - 1.0).abs() < tolerance, "{found:?} for {expected:?}");
+                }
+            }
+        }
+    }
 }

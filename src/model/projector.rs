@@ -1,5 +1,6 @@
 //! One sparse row at a time as a null model sees it, for rows that are too many to keep.
 
+use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 use super::Space;
@@ -96,7 +97,9 @@ pub(super) fn write_dense(
 ) {
     dense.fill(0.0);
     entries.for_each(|(row, value)| dense[row] = value);
-    for (direction, loading) in directions.column_iter().zip(loadings) {
-        dense.iter_mut().zip(direction.as_slice()).for_each(|(value, direction)| *value -= loading * direction);
-    }
+    dispatch!(Level::new(), _simd => {
+        for (direction, loading) in directions.as_slice().chunks_exact(directions.nrows()).zip(loadings) {
+            dense.iter_mut().zip(direction).for_each(|(value, direction)| *value -= loading * direction);
+        }
+    });
 }

@@ -27,6 +27,17 @@ impl Space {
         Self { basis: orthonormal_basis(&weighting.apply_to_columns(design)), weighting }
     }
 
+    /// Whether it is an `other` space of the same covariates but for rounding, as two shuffles of one outcome's labels give.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_near = |(own, other): (&f64, &f64)| (own - other).abs() <= 1e-12 * own;
+        match (&self.weighting, &other.weighting) {
+            (Weighting::Diagonal(own), Weighting::Diagonal(others)) => {
+                self.basis.shape() == other.basis.shape() && own.iter().zip(others).all(is_near)
+            }
+            _ => self == other,
+        }
+    }
+
     pub fn residual_df(&self) -> usize {
         self.basis.nrows() - self.basis.ncols()
     }

@@ -2,18 +2,24 @@
 //!
 //! ln(-ln p) is nearly a straight line in x = ln((q - λ_min) / (λ_max - q)), in both tails.
 
-use std::f64::consts::PI;
+use std::{array::from_fn, f64::consts::PI, sync::LazyLock};
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
 
-use super::{Spectrum, simd::math};
+use super::{
+    Spectrum, Tail, Tails, dot,
+    simd::{math, padded},
+};
 
-const TERMS: usize = 24;
+pub(crate) const TERMS: usize = 24;
+/// So many vectors of statistics are read off together, since each step for one waits for the step before.
+pub(crate) const ABREAST: usize = 4;
 /// The polynomial reaches at least from 1 - p = e^-7 to p = e^-25, and a straight line goes on from there.
 const LN_TAILS_COVERED: [f64; 2] = [-7.0, -25.0];
 
 /// With `T` a number, one test's curve, and with an array, one in each lane.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Polynomial<T> {
     smallest: T,
     largest: T,
@@ -27,31 +33,68 @@ pub(crate) struct Polynomial<T> {
 pub(crate) type Curve = Polynomial<f64>;
 pub(crate) type Curves = Polynomial<[f64; 8]>;
 
+/// cos(order · θ) at each node's angle θ.
+static COSINES: LazyLock<[[f64; TERMS]; TERMS]> =
+    LazyLock::new(|| from_fn(|order| from_fn(|node| (order as f64 * PI * (node as f64 + 0.5) / TERMS as f64).cos())));
+
 impl Curve {
+    /// For permutations, which reach far into the upper tail.
     pub fn new(spectrum: &Spectrum) -> Self {
+        Self::covering(spectrum, LN_TAILS_COVERED).0
+    }
+
+    /// The curve that reaches at least these logarithms of the lower and the upper tail. With it come the statistics
+    /// that it was fitted at, descending, and their tails.
+    pub fn covering(spectrum: &Spectrum, [ln_lower, ln_upper]: [f64; 2]) -> (Self, [(f64, Tail); TERMS]) {
         let [smallest, mean, largest] = spectrum.range();
-        let tails_at = |x: f64| spectrum.tail(smallest + (largest - smallest) / (1.0 + (-x).exp())).tails;
+        let tail_at = |x: f64| {
+            let statistic = smallest + (largest - smallest) / (1.0 + (-x).exp());
+            (statistic, spectrum.tail(statistic))
+        };
         let centre = ((mean - smallest) / (largest - mean)).ln();
         let centre = if centre.is_finite() { centre } else { 0.0 };
-        let [low, high] = [(-1.0, LN_TAILS_COVERED[0]), (1.0, LN_TAILS_COVERED[1])].map(|(side, ln_tail)| {
+        let [low, high] = [(-1.0, ln_lower), (1.0, ln_upper)].map(|(side, ln_tail)| {
             let mut reach = 2.0 * spectrum.relative_sd().clamp(1e-3, 1.0);
-            while reach < 12.0 && tails_at(centre + side * reach).ln_smaller() > ln_tail {
+            while reach < 12.0 && tail_at(centre + side * reach).1.tails.ln_smaller() > ln_tail {
                 reach *= 1.4;
             }
             centre + side * reach.min(12.0)
         });
 
-        let angle = |node: usize| PI * (node as f64 + 0.5) / TERMS as f64;
-        let values: [f64; TERMS] = std::array::from_fn(|node| {
-            (-tails_at(low.midpoint(high) + 0.5 * (high - low) * angle(node).cos()).ln_upper).max(1e-300).ln()
-        });
-        let coefficients = std::array::from_fn(|order| {
-            let sum: f64 =
-                values.iter().enumerate().map(|(node, value)| value * (order as f64 * angle(node)).cos()).sum();
-            sum * if order == 0 { 1.0 } else { 2.0 } / TERMS as f64
-        });
-        Self { smallest, largest, middle: low.midpoint(high), scale: 2.0 / (high - low), coefficients }
+        let nodes = COSINES[1].map(|cosine| tail_at(low.midpoint(high) + 0.5 * (high - low) * cosine));
+        let values = nodes.map(|(_, tail)| (-tail.tails.ln_upper).max(1e-300).ln());
+        let mut coefficients = COSINES.map(|cosines| dot(&cosines, &values) * 2.0 / TERMS as f64);
+        coefficients[0] /= 2.0;
+        (Self { smallest, largest, middle: low.midpoint(high), scale: 2.0 / (high - low), coefficients }, nodes)
     }
+
+    /// About the largest error in ln(-ln p), between the nodes.
+    pub fn doubt(&self) -> f64 {
+        self.coefficients[TERMS - 3..].iter().map(|coefficient| coefficient.abs()).sum()
+    }
+
+    /// The tails at each of the `statistics`.
+    pub fn tails(&self, statistics: &[f64]) -> Vec<Tails> {
+        dispatch!(Level::new(), simd => read_tails(simd, &Curves::new([self; 8]), statistics))
+    }
+}
+
+#[simd]
+fn read_tails<S: Simd>(simd: S, curves: &Curves, statistics: &[f64]) -> Vec<Tails> {
+    let mut tails = Vec::with_capacity(statistics.len().next_multiple_of(8 * ABREAST));
+    for statistics in statistics.chunks(8 * ABREAST) {
+        let mut vectors = [f64x8::splat(simd, 0.0); ABREAST];
+        for (vector, statistics) in vectors.iter_mut().zip(statistics.chunks(8)) {
+            *vector = padded(simd, statistics);
+        }
+        for ln_upper in curves.ln_p(vectors) {
+            let ln_lower = math::ln((-math::exp(ln_upper) + 1.0).max(f64::EPSILON));
+            let pairs = ln_upper.to_array().into_iter().zip(ln_lower.to_array());
+            tails.extend(pairs.map(|(ln_upper, ln_lower)| Tails { ln_upper, ln_lower }));
+        }
+    }
+    tails.truncate(statistics.len());
+    tails
 }
 
 impl Curves {
@@ -61,13 +104,13 @@ impl Curves {
             largest: curves.map(|curve| curve.largest),
             middle: curves.map(|curve| curve.middle),
             scale: curves.map(|curve| curve.scale),
-            coefficients: std::array::from_fn(|order| curves.map(|curve| curve.coefficients[order])),
+            coefficients: from_fn(|order| curves.map(|curve| curve.coefficients[order])),
         }
     }
 
     /// For the lower and the upper half of sixteen lanes.
     pub fn pair<'a>(curve: impl Fn(usize) -> &'a Curve) -> [Self; 2] {
-        [0, 8].map(|first| Self::new(std::array::from_fn(|lane| curve(first + lane))))
+        [0, 8].map(|first| Self::new(from_fn(|lane| curve(first + lane))))
     }
 
     /// For a shader: the fields in their order.
@@ -75,35 +118,48 @@ impl Curves {
         [self.smallest, self.largest, self.middle, self.scale].into_iter().chain(self.coefficients)
     }
 
-    /// [`Self::ln_p`] for a caller that has no vectors.
-    pub fn ln_p_of(&self, statistics: [f64; 8]) -> [f64; 8] {
-        dispatch!(Level::new(), simd => self.ln_p(f64x8::load_array(simd, statistics)).to_array())
-    }
-
-    /// Each lane's ln p.
+    /// Each lane's ln p, for several vectors of `statistics`.
     #[inline(always)]
-    pub fn ln_p<S: Simd>(&self, statistics: f64x8<S>) -> f64x8<S> {
-        let simd = statistics.simd;
-        let odds = (statistics - f64x8::load_array(simd, self.smallest)).max(1e-30)
-            / (f64x8::load_array(simd, self.largest) - statistics).max(1e-30);
-        let position = (math::ln(odds) - f64x8::load_array(simd, self.middle)) * f64x8::load_array(simd, self.scale);
-        let within = position.max(-1.0).min(1.0);
-
-        let (mut next, mut after) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-        for coefficients in self.coefficients[1..].iter().rev() {
-            (next, after) = ((within + within).mul_add(next, f64x8::load_array(simd, *coefficients) - after), next);
+    fn ln_p<S: Simd>(&self, statistics: [f64x8<S>; ABREAST]) -> [f64x8<S>; ABREAST] {
+        let simd = statistics[0].simd;
+        let (mut within, mut beyond) = (statistics, statistics);
+        for index in 0..ABREAST {
+            let odds = (statistics[index] - f64x8::load_array(simd, self.smallest)).max(1e-30)
+                / (f64x8::load_array(simd, self.largest) - statistics[index]).max(1e-30);
+            let position =
+                (math::ln(odds) - f64x8::load_array(simd, self.middle)) * f64x8::load_array(simd, self.scale);
+            within[index] = position.max(-1.0).min(1.0);
+            beyond[index] = position - within[index];
         }
-        let value = within.mul_add(next, f64x8::load_array(simd, self.coefficients[0]) - after);
-        let value = (position - within).mul_add(f64x8::load_array(simd, self.coefficients[1]), value);
-        -math::exp(value)
+
+        let [mut next, mut after] = [[f64x8::splat(simd, 0.0); ABREAST]; 2];
+        for coefficients in self.coefficients[1..].iter().rev() {
+            for index in 0..ABREAST {
+                let rest = f64x8::load_array(simd, *coefficients) - after[index];
+                (next[index], after[index]) = ((within[index] + within[index]).mul_add(next[index], rest), next[index]);
+            }
+        }
+        for index in 0..ABREAST {
+            let value =
+                within[index].mul_add(next[index], f64x8::load_array(simd, self.coefficients[0]) - after[index]);
+            next[index] = -math::exp(beyond[index].mul_add(f64x8::load_array(simd, self.coefficients[1]), value));
+        }
+        next
     }
 
     /// Each lane's term of the Cauchy combination, cot(π p), where p counts as no more than `largest_p`.
     #[inline(always)]
-    pub fn cotangents<S: Simd>(&self, statistics: f64x8<S>, largest_p: f64) -> f64x8<S> {
-        // p stays above e^-80, so that the sum fits a float32.
-        let (sin, cos) = math::sin_cos(math::exp(self.ln_p(statistics).max(-80.0)).min(largest_p) * PI);
-        cos / sin
+    pub fn cotangents<S: Simd>(&self, statistics: [f64x8<S>; ABREAST], largest_p: f64) -> [f64x8<S>; ABREAST] {
+        let mut values = self.ln_p(statistics);
+        for value in &mut values {
+            // p stays above e^-80, so that the sum fits a float32.
+            *value = math::exp(value.max(-80.0)).min(largest_p) * PI;
+        }
+        for value in &mut values {
+            let (sin, cos) = math::sin_cos(*value);
+            *value = cos / sin;
+        }
+        values
     }
 }
 
@@ -121,8 +177,7 @@ mod tests {
                 let statistic = spectrum.range()[1] * (f64::from(step) / 50.0).exp();
                 let tails = spectrum.tail(statistic).tails;
                 if tails.ln_upper > -16.0 && tails.ln_lower > -4.5 {
-                    let cotangent =
-                        dispatch!(Level::new(), simd => curves.cotangents(f64x8::splat(simd, statistic), 0.99)[0]);
+                    let cotangent = dispatch!(Level::new(), simd => curves.cotangents([f64x8::splat(simd, statistic); _], 0.99)[0][0]);
                     let error = (1_f64.atan2(cotangent) / PI).ln() - tails.ln_upper;
                     assert!(
                         error.abs() < 2e-3 * tails.ln_upper.abs().max(1.0),

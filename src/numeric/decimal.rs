@@ -1,6 +1,9 @@
 //! Numbers as text with a fixed number of significant digits, however small they are.
 
-use std::fmt::{self, Write};
+use std::{
+    f64::consts::LN_10,
+    fmt::{self, Write},
+};
 
 /// Prints with six significant digits, or as many as the format asks for.
 #[derive(Clone, Copy)]
@@ -8,10 +11,16 @@ pub(crate) struct Significant(pub f64);
 
 impl fmt::Display for Significant {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(formatter, formatter.precision().unwrap_or(6))
+    }
+}
+
+impl Significant {
+    pub fn write(self, out: &mut impl Write, digits: usize) -> fmt::Result {
         if self.0 < 0.0 {
-            formatter.write_char('-')?;
+            out.write_char('-')?;
         }
-        write_from_log10(formatter, self.0.abs().log10(), formatter.precision().unwrap_or(6))
+        write_from_log10(out, self.0.abs().log10(), digits)
     }
 }
 
@@ -20,24 +29,23 @@ pub(crate) fn write_from_log10(out: &mut impl Write, log10: f64, digits: usize) 
     if !log10.is_finite() {
         return write!(out, "{}", 10_f64.powf(log10));
     }
-    let digits = digits.clamp(1, 12) as i64;
+    let digits = digits.clamp(1, 12);
     let mut exponent = log10.floor() as i64;
-    let mut mantissa = 10_f64.powf(log10 - log10.floor() + (digits - 1) as f64).round() as u64;
-    if mantissa >= 10_u64.pow(digits as u32) {
-        mantissa /= 10;
-        exponent += 1;
+    let mantissa = (((log10 - exponent as f64 + (digits - 1) as f64) * LN_10).exp() + 0.5) as u64;
+    let mut buffer = itoa::Buffer::new();
+    let figures = buffer.format(mantissa);
+    // Rounding may have carried into one more figure.
+    exponent += i64::from(figures.len() > digits);
+    let is_plain = (-4..digits as i64).contains(&exponent);
+    let (whole, fraction) = figures.split_at(if is_plain { (exponent + 1).max(0) as usize } else { 1 });
+    let fraction = fraction.trim_end_matches('0');
+    if whole.is_empty() {
+        out.write_str(&"0.000"[..(1 - exponent) as usize])?;
+    } else {
+        out.write_str(whole)?;
+        out.write_str(if fraction.is_empty() { "" } else { "." })?;
     }
-    let is_plain = (-4..digits).contains(&exponent);
-    let mut decimals = (digits - 1 - if is_plain { exponent } else { 0 }) as usize;
-    while decimals > 0 && mantissa.is_multiple_of(10) {
-        mantissa /= 10;
-        decimals -= 1;
-    }
-    let unit = 10_u64.pow(decimals as u32);
-    write!(out, "{}", mantissa / unit)?;
-    if decimals > 0 {
-        write!(out, ".{:0decimals$}", mantissa % unit)?;
-    }
+    out.write_str(fraction)?;
     if is_plain { Ok(()) } else { write!(out, "e{exponent}") }
 }
 

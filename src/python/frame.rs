@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use pyo3::prelude::*;
 
-use crate::run::{Cells, Results};
+use crate::{
+    cli::RowFlags,
+    run::{Cells, Results},
+};
 
 /// A name, a pandas dtype and the values.
 pub(super) type Column = (String, &'static str, Values);
@@ -17,8 +20,9 @@ pub(super) enum Values {
     Lists(Vec<Vec<String>>),
 }
 
-pub(super) fn columns(results: &Results, per_c: bool) -> Vec<Column> {
-    by_column(results.outcomes()[0].shared.layout.columns(per_c), results.rows())
+pub(super) fn columns(results: &Results, RowFlags { per_c, max_q }: RowFlags) -> Vec<Column> {
+    let rows = results.outcomes().iter().flat_map(|outcome| outcome.rows_below(max_q));
+    by_column(results.outcomes()[0].shared.layout.columns(per_c), rows)
 }
 
 pub(super) fn clade_columns(results: &Results) -> Vec<Column> {

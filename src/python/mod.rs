@@ -15,7 +15,7 @@ use pyo3::{
 };
 
 use crate::{
-    cli::{StudyArguments, printable, with_flags},
+    cli::{RowFlags, StudyArguments, printable, with_flags},
     error::Error,
     report::Report,
     run::Results,
@@ -36,8 +36,8 @@ struct Call {
     #[command(flatten)]
     study: StudyArguments,
 
-    #[arg(long)]
-    per_c: bool,
+    #[command(flatten)]
+    rows: RowFlags,
 }
 
 /// A finished run.
@@ -91,13 +91,14 @@ fn keywords() -> BTreeMap<String, bool> {
 /// Runs the test, and returns the run with its columns.
 #[pyfunction]
 fn test(py: Python<'_>, flags: Vec<OsString>, objects: inputs::Objects) -> PyResult<(Run, Vec<frame::Column>)> {
-    let Call { study, per_c } = Call::try_parse_from(flags).map_err(wrong_call)?;
+    let Call { study, rows } = Call::try_parse_from(flags).map_err(wrong_call)?;
+    rows.check()?;
     study.check()?;
     worker::run(py, study.options.get().threads, move |cancellation| {
         let files = objects.complete(&study)?;
         let results = study.post(&files).on_progress(|_| cancellation.check()).run()?;
         let account = [&files.notes[..], &[results.summary().to_string()]].concat().join("\n");
-        let (columns, account) = (frame::columns(&results, per_c), printable(account));
+        let (columns, account) = (frame::columns(&results, rows), printable(account));
         Ok((Run { results: results.into(), account }, columns))
     })
 }

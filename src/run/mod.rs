@@ -10,6 +10,7 @@ mod samples;
 mod settings;
 mod setup;
 mod sink;
+mod stream;
 mod topic;
 
 pub use kernel::{MatrixKind, SampleMatrix};

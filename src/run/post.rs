@@ -91,7 +91,8 @@ impl<'a> Post<'a> {
             settings.hardware.prepare()?;
             let compute = Compute::new(settings.hardware.clone(), Monitor::new(self.listener.as_deref()));
             let setup = compute.monitor.time(Stage::Study, || self.setup(&settings))?;
-            let plan = compute.monitor.time(Stage::Study, || Plan::new(&setup, &self.models()?))?;
+            let models = self.models()?;
+            let plan = compute.monitor.time(Stage::Study, || Plan::new(&setup, &models))?;
 
             let (columns, skipped_outcomes, mut outcomes) =
                 (plan.layout.column_types(), plan.skipped.clone(), Vec::new());

@@ -50,6 +50,13 @@ pub(crate) struct Comparison {
     pub account: SampleAccount,
 }
 
+/// A comparison that is ready to be tested.
+pub(super) struct Planned {
+    pub comparison: Comparison,
+    pub key: WorkKey,
+    pub null_models: Vec<NullModel>,
+}
+
 /// A study with its neighbourhoods: all that does not depend on the outcome.
 #[derive(Debug)]
 pub(crate) struct Analysis {

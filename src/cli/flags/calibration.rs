@@ -10,16 +10,11 @@ pub(crate) struct NullCheckFlags {
     /// How many null outcomes to test; 0 leaves this check out
     #[arg(long, help_heading = "Null outcomes", value_name = "N", default_value_t = NullCheck::default().replicates)]
     replicates: usize,
-
-    /// Test every feature of every null outcome in full; slow, and for checking the shortcut
-    #[arg(long, help_heading = "Null outcomes")]
-    no_shortcut: bool,
 }
 
 impl NullCheckFlags {
     pub fn get(&self) -> NullCheck {
-        let Self { replicates, no_shortcut } = self.clone();
-        NullCheck { replicates, no_shortcut }
+        NullCheck { replicates: self.replicates }
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod calibration;
 mod choices;
+mod rows;
 mod run;
 mod simulation;
 mod wording;
 
 pub(super) use calibration::{NullCheckFlags, NullFlags, PowerFlags};
+pub(crate) use rows::RowFlags;
 pub(crate) use run::{OptionFlags, TableFlags};
 pub(super) use simulation::{CommunityFlags, SimulationFlags};
 pub(crate) use wording::with_flags;

@@ -105,19 +105,29 @@ pub(super) fn local_distances<S: Simd>(simd: S, rows: usize, values: &[Vec<Lanes
 #[simd]
 pub(super) fn gower<S: Simd>(simd: S, factors: &Factors, entries: &mut [Lanes]) {
     let (rows, row_weights) = (factors.rows, factors.row_weights.as_deref().unwrap_or_default());
-    let basis = LowRank::new(factors.design_rank, (0..rows).map(|row| factors.directions_of(row)));
-    for (row, &row_weight) in entries.chunks_exact_mut(rows).zip(row_weights) {
+    let rank = factors.design_rank;
+    let basis = LowRank::new(rank, (0..rows).map(|row| factors.directions_of(row)));
+    // M P, row by row. Then the same for its columns, all at once, since reading a column would leave the cache.
+    let mut components = vec![Lanes::ZERO; rank * rows];
+    for (index, (row, &row_weight)) in entries.chunks_exact_mut(rows).zip(row_weights).enumerate() {
         for (entry, &column_weight) in row.iter_mut().zip(row_weights) {
             entry.store(entry.load(simd) * (-0.5 * row_weight * column_weight));
         }
+        basis.subtract(simd, &basis.components(simd, row), row);
+        for (components, &direction) in components.chunks_exact_mut(rows).zip(factors.directions_of(index)) {
+            add_multiple(simd, direction, row, components);
+        }
     }
-    for side in 0..2 {
-        for row in entries.chunks_exact_mut(rows) {
-            basis.subtract(simd, &basis.components(simd, row), row);
+    for (index, row) in entries.chunks_exact_mut(rows).enumerate() {
+        for (components, &direction) in components.chunks_exact(rows).zip(factors.directions_of(index)) {
+            add_multiple(simd, -direction, components, row);
         }
-        if side == 0 {
-            (0..rows)
-                .for_each(|row| (0..row).for_each(|column| entries.swap(row * rows + column, column * rows + row)));
-        }
+    }
+}
+
+#[inline(always)]
+fn add_multiple<S: Simd>(simd: S, multiple: f32, values: &[Lanes], sums: &mut [Lanes]) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        sum.store(value.load(simd).mul_add(multiple, sum.load(simd)));
     }
 }

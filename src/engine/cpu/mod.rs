@@ -8,6 +8,7 @@ mod lanczos;
 mod low_rank;
 mod members;
 mod shared_abundance;
+mod sketch;
 mod sparse;
 mod sums;
 
@@ -36,9 +37,10 @@ use crate::{
 /// The Gram matrix of more neighbours than this is not kept: it would take over 16 MB a thread.
 const LARGEST_KEPT_GRAM: usize = 2048;
 
-/// A round of permutations has at most so many, and so many times (features + samples): every feature gets its scores.
-const MOST_DRAWS: usize = 4096;
+/// A round's permutations times (features + samples) stay under this, since every feature gets its scores.
 const MOST_SCORES: usize = 24_000_000;
+/// So many tiles take their turns at each block of those scores.
+const MOST_COMBINED_TOGETHER: usize = 4;
 
 thread_local! {
     /// Each thread's Lanczos vectors. Fresh memory for each group would cost more than many groups' arithmetic.
@@ -197,7 +199,8 @@ impl CpuEngine<'_> {
 
 impl Engine for CpuEngine<'_> {
     fn reduce(&mut self, scores: &SquareScores, tasks: Vec<Deferred<'_, Reducing<'_>>>) -> Result<()> {
-        on_all_threads(tasks, |mut task| {
+        on_all_threads(tasks, |task| {
+            let mut task = task();
             if !task.has_statistics {
                 task.set_statistics(statistics(&task.tile, scores));
             }
@@ -214,18 +217,29 @@ impl Engine for CpuEngine<'_> {
 
     fn combine(&mut self, permutations: &Permutations<'_>, tasks: Vec<Deferred<'_, Combining<'_>>>) -> Result<()> {
         let scores = sums::permuted_scores(self.factors, permutations);
-        on_all_threads(tasks, |mut task| {
-            sums::combine(&mut task, &scores, permutations.largest_p);
+        let together = (tasks.len() / (4 * rayon::current_num_threads())).clamp(1, MOST_COMBINED_TOGETHER);
+        on_all_threads(tasks.into_par_iter().chunks(together).collect(), |near: Vec<Deferred<'_, Combining<'_>>>| {
+            let mut near: Vec<_> = near.into_iter().map(|task| task()).collect();
+            sums::combine(&mut near, &scores, permutations.largest_p);
             Ok(())
         })
     }
 
     fn build(&mut self, matrices: Matrices<'_>, tasks: Vec<Deferred<'_, Building<'_>>>) -> Result<()> {
-        on_all_threads(tasks, |mut task| {
+        on_all_threads(tasks, |task| {
+            let mut task = task();
             while task.groups_left() > 0 {
                 let entries = self.matrices(&task.tile, task.done, matrices);
                 match matrices.contrasts {
-                    Some(contrasts) => task.hand_over(&forms::of_kernels(&entries, task.tile.targets.len(), contrasts)),
+                    Some(contrasts) => {
+                        let floors = task.floors.get(task.done).copied().unwrap_or(Lanes([f32::NEG_INFINITY; _]));
+                        task.hand_over(&forms::of_kernels(
+                            &entries,
+                            task.tile.targets.len(),
+                            contrasts.as_ref(),
+                            floors,
+                        ))
+                    }
                     None => task.hand_over(&entries),
                 }?;
             }
@@ -234,10 +248,13 @@ impl Engine for CpuEngine<'_> {
     }
 
     fn most_draws(&self) -> usize {
-        (MOST_SCORES / (self.factors.sparse.row_count() + self.factors.rows)).min(MOST_DRAWS)
+        MOST_SCORES / (self.factors.sparse.row_count() + self.factors.rows)
     }
 }
 
-fn on_all_threads<T>(tasks: Vec<Deferred<'_, T>>, work: impl Fn(T) -> Result<()> + Sync) -> Result<()> {
-    tasks.into_par_iter().with_max_len(1).try_for_each(|task| work(task()))
+/// In a scattered order: the cost of a tile follows its place in the tree, and the first ones must foretell the rest.
+fn on_all_threads<T: Send>(tasks: Vec<T>, work: impl Fn(T) -> Result<()> + Sync) -> Result<()> {
+    let mut tasks: Vec<(u32, T)> = (0..).zip(tasks).collect();
+    tasks.sort_unstable_by_key(|(index, _)| index.reverse_bits());
+    tasks.into_par_iter().with_max_len(1).try_for_each(|(_, task)| work(task))
 }

@@ -5,32 +5,69 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use crate::{
-    engine::{Combining, Permutations, SquareScores, Term},
+    data::Feature,
+    engine::{Combining, Permutations, SquareScores, Term, tasks::ScoreBlock},
     model::{Caps, Draw, Factors},
     neighbours::Tile,
-    numeric::simd::{LANES, Lanes, add_product},
+    numeric::{
+        ABREAST,
+        simd::{LANES, Lanes, add_product},
+    },
 };
 
 /// q over the trace, by group and then by column of the `scores`, from all the weights that the `tile` has.
 pub(crate) fn statistics(tile: &Tile, scores: &SquareScores) -> Vec<Vec<Lanes>> {
-    let reach = tile.groups.last().map_or(0, |widest| widest.weights.len());
     let mut statistics = vec![Vec::with_capacity(scores.columns); tile.groups.len()];
-    let mut panel = Vec::with_capacity(reach);
-    for (block, squares) in scores.blocks().enumerate() {
-        let columns = LANES.min(scores.columns - block * LANES);
-        panel.clear();
-        panel.extend(tile.neighbours[..reach].iter().map(|&feature| squares[feature.index()]));
-        for (group, statistics) in tile.groups.iter().zip(&mut statistics) {
-            let mut sums = [Lanes::ZERO; LANES];
-            dispatch!(Level::new(), simd => match columns {
-                1 => sums[0] = first_column_sums(simd, &panel, &group.weights),
-                _ => add_product(simd, &panel, &group.weights, &mut sums),
-            });
-            let over_trace = |sum: &Lanes| Lanes::from_fn(|lane| sum.0[lane] / group.trace.0[lane]);
-            statistics.extend(sums[..columns].iter().map(over_trace));
-        }
+    let mut summer = Summer::new(tile, scores);
+    for block in scores.blocks() {
+        summer.sum(block, |group, found| statistics[group].extend_from_slice(found));
     }
     statistics
+}
+
+/// Takes one tile's statistics, a block of scores at a time.
+struct Summer<'a> {
+    tile: &'a Tile,
+    /// Each neighbour, with its place in the tile.
+    places: Vec<(Feature, u32)>,
+    panel: Vec<Lanes>,
+}
+
+impl<'a> Summer<'a> {
+    fn new(tile: &'a Tile, scores: &SquareScores) -> Self {
+        let reach = tile.groups.last().map_or(0, |widest| widest.weights.len());
+        let mut places: Vec<(Feature, u32)> = tile.neighbours[..reach].iter().copied().zip(0..).collect();
+        if scores.columns > LANES {
+            // So many scores are not in the cache, and the processor fetches ahead only where they are read in order.
+            places.sort_unstable();
+        }
+        Self { tile, places, panel: vec![Lanes::ZERO; reach] }
+    }
+
+    /// Gives `receive` each group, with its statistic for each of the block's columns.
+    fn sum(&mut self, ScoreBlock { squares, columns }: ScoreBlock<'_>, mut receive: impl FnMut(usize, &[Lanes])) {
+        dispatch!(Level::new(), simd => gather(simd, squares, &self.places, &mut self.panel));
+        for (index, group) in self.tile.groups.iter().enumerate() {
+            let mut sums = [Lanes::ZERO; LANES];
+            dispatch!(Level::new(), simd => {
+                match columns {
+                    1 => sums[0] = first_column_sums(simd, &self.panel, &group.weights),
+                    _ => add_product(simd, &self.panel, &group.weights, &mut sums),
+                }
+                for sum in &mut sums[..columns] {
+                    sum.store(sum.load(simd) / group.trace.load(simd));
+                }
+            });
+            receive(index, &sums[..columns]);
+        }
+    }
+}
+
+#[simd]
+fn gather<S: Simd>(simd: S, squares: &[Lanes], places: &[(Feature, u32)], panel: &mut [Lanes]) {
+    for &(feature, place) in places {
+        panel[place as usize].store(squares[feature.index()].load(simd));
+    }
 }
 
 /// The first of [`add_product`]'s sixteen sums, which is all that a run with one outcome needs.
@@ -52,12 +89,23 @@ pub(super) fn permuted_scores(factors: &Factors, permutations: &Permutations<'_>
     SquareScores { values, features, columns: draws.len() }
 }
 
-pub(super) fn combine(task: &mut Combining<'_>, scores: &SquareScores, largest_p: f64) {
-    let mut sums = vec![Lanes::ZERO; scores.columns];
-    for (statistics, term) in task.tiles.iter().flat_map(|tile| statistics(tile, scores)).zip(&task.terms) {
-        dispatch!(Level::new(), simd => add_cotangents(simd, term, &statistics, largest_p, &mut sums));
+/// The `tasks` are near each other in the tree, so each block of `scores` comes from memory once for them all.
+pub(super) fn combine(tasks: &mut [Combining<'_>], scores: &SquareScores, largest_p: f64) {
+    let mut sums = vec![vec![Lanes::ZERO; scores.columns]; tasks.len()];
+    let mut summers: Vec<Vec<Summer<'_>>> =
+        tasks.iter().map(|task| task.tiles.iter().map(|tile| Summer::new(tile, scores)).collect()).collect();
+    for (first, block) in (0..).step_by(LANES).zip(scores.blocks()) {
+        for ((task, summers), sums) in tasks.iter().zip(&mut summers).zip(&mut sums) {
+            let mut terms = &task.terms[..];
+            for summer in summers {
+                summer.sum(block, |group, found| {
+                    dispatch!(Level::new(), simd => add_cotangents(simd, &terms[group], found, largest_p, &mut sums[first..]));
+                });
+                terms = &terms[summer.tile.groups.len()..];
+            }
+        }
     }
-    task.set_sums(bytemuck::cast_slice(&sums));
+    tasks.iter_mut().zip(sums).for_each(|(task, sums)| task.set_sums(bytemuck::cast_slice(&sums)));
 }
 
 /// Every feature's u² for up to sixteen `draws`, one in each lane.
@@ -81,9 +129,15 @@ fn square_scores<S: Simd>(simd: S, factors: &Factors, caps: Option<&[Caps]>, dra
 #[simd]
 fn add_cotangents<S: Simd>(simd: S, term: &Term, statistics: &[Lanes], largest_p: f64, sums: &mut [Lanes]) {
     let [lower, upper] = &term.curves;
-    for (statistics, sum) in statistics.iter().zip(sums) {
-        let (low, high): (f64x8<S>, f64x8<S>) = statistics.load(simd).widen();
-        let cotangents: f32x16<S> = lower.cotangents(low, largest_p).narrow(upper.cotangents(high, largest_p));
-        sum.store(cotangents.mul_add(term.shares.load(simd), sum.load(simd)));
+    for (statistics, sums) in statistics.chunks(ABREAST).zip(sums.chunks_mut(ABREAST)) {
+        let [mut low, mut high] = [[f64x8::splat(simd, 0.0); ABREAST]; 2];
+        for (index, statistics) in statistics.iter().enumerate() {
+            (low[index], high[index]) = statistics.load(simd).widen();
+        }
+        let (low, high) = (lower.cotangents(low, largest_p), upper.cotangents(high, largest_p));
+        for (index, sum) in sums[..statistics.len()].iter_mut().enumerate() {
+            let cotangents: f32x16<S> = low[index].narrow(high[index]);
+            sum.store(cotangents.mul_add(term.shares.load(simd), sum.load(simd)));
+        }
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     engine::{Matrices, Reducing, Reduction, Route, SquareScores, Verdict, reduction::checkpoints, statistics},
     error::Result,
     model::Factors,
-    numeric::simd::{LANES, Lanes},
+    numeric::simd::Lanes,
 };
 
 /// With fewer outcomes, the host takes their statistics sooner than it could send the faint neighbours.
@@ -69,7 +69,7 @@ pub(super) struct Place {
 impl<'a> Reducer<'a, '_> {
     pub fn new(factors: &'a Factors, route: Route, room: usize, scores: &'a SquareScores) -> Self {
         let columns: Vec<(&[Lanes], usize)> =
-            scores.blocks().flat_map(|block| (0..LANES).map(move |lane| (block, lane))).take(scores.columns).collect();
+            scores.blocks().flat_map(|block| (0..block.columns).map(move |lane| (block.squares, lane))).collect();
         let by_feature = || study::by_row(&columns, scores.features, |&(block, lane), feature| block[feature].0[lane]);
         let design = (0..factors.design_rank).flat_map(|column| factors.direction(column)).map(|&entry| [entry; 4]);
         Self {

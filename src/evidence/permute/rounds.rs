@@ -83,6 +83,10 @@ pub(crate) struct Series<T> {
 }
 
 impl<T> Series<T> {
+    pub(super) fn map<U>(&self, change: impl Fn(&T) -> U) -> Series<U> {
+        Series { combined: change(&self.combined), by_c: self.by_c.iter().map(change).collect() }
+    }
+
     fn iter(&self) -> impl Iterator<Item = &T> {
         [&self.combined].into_iter().chain(&self.by_c)
     }
@@ -91,13 +95,15 @@ impl<T> Series<T> {
 /// A statistic's value in each draw.
 pub(super) type Drawn = Vec<f32>;
 
-/// Test statistics that can be had for any residuals. Larger is more significant.
+/// Test statistics that can be had for any residuals. Larger is more significant. Their progress is in features
+/// times draws.
 pub(crate) trait Statistics {
-    /// One for each of the `features`.
-    fn evaluate(&mut self, features: &[Feature], draws: &[Draw]) -> Result<Vec<Series<Drawn>>>;
+    /// One for each of the `features`. `open` says which of each one's statistics are still being counted. It is empty
+    /// where every value matters.
+    fn evaluate(&mut self, features: &[Feature], open: &[Series<bool>], draws: &[Draw]) -> Result<Vec<Series<Drawn>>>;
 
-    /// The first round's length. Later rounds grow from it.
-    fn first_round(&self) -> usize;
+    /// The first round's length, and the factor by which later ones grow.
+    fn rounds(&self) -> (usize, usize);
 
     /// The longest round that the engine takes.
     fn most_draws(&self) -> usize;
@@ -125,6 +131,15 @@ impl Tally {
         }
     }
 
+    /// After about how many permutations it will stop.
+    fn likely_end(self, schedule: Schedule) -> u32 {
+        let at_this_rate = match self.seen {
+            0 => schedule.likely_draws(),
+            seen => f64::from(seen) * f64::from(ENOUGH_MATCHES) / f64::from(self.matches),
+        };
+        (at_this_rate as u32).max(schedule.family_wise).min(schedule.permutations)
+    }
+
     fn permutation(self, schedule: Schedule) -> Permutation {
         // Stopping at a match has already counted one too many, which is what the observed statistic adds otherwise.
         let observed = u32::from(!self.has_stopped || self.seen == schedule.family_wise);
@@ -133,7 +148,8 @@ impl Tally {
     }
 }
 
-fn threshold(observed: f32) -> f32 {
+/// The least value that matches the `observed` one.
+pub(super) fn threshold(observed: f32) -> f32 {
     observed - TIE * (1.0 + observed.abs())
 }
 
@@ -148,8 +164,8 @@ pub(crate) fn run_rounds(
     let mut tallies: Vec<Series<Tally>> = vec![Series::default(); features.len()];
     let mut step_down = StepDown::default();
     let mut active: Vec<usize> = (0..features.len()).collect();
-    let (mut done, mut round) = (0, statistics.first_round());
-    monitor.begin("permuting", schedule.permutations as usize);
+    let (mut done, (mut round, growth)) = (0, statistics.rounds());
+    monitor.begin("permuting", 0);
     while done < schedule.permutations && !active.is_empty() {
         let longest = (LARGEST_ROUND / (active.len() + resampler.rows())).min(statistics.most_draws());
         let longest = longest.clamp(LANES, LONGEST_ROUND) / LANES * LANES;
@@ -159,8 +175,17 @@ pub(crate) fn run_rounds(
         } else {
             schedule.permutations
         });
-        let values = statistics
-            .evaluate(&active.iter().map(|&index| features[index]).collect::<Vec<_>>(), &resampler.draws(done..end))?;
+        let likely_draws =
+            |&index: &usize| tallies[index].iter().map(|tally| tally.likely_end(schedule)).fold(end, u32::max) - done;
+        monitor.foresee(active.iter().map(|index| likely_draws(index) as usize).sum());
+
+        let open = active
+            .iter()
+            .filter(|_| done > 0 && !is_family_wise)
+            .map(|&index| tallies[index].map(|tally| !tally.has_stopped));
+        let (going_on, open): (Vec<Feature>, Vec<_>) =
+            (active.iter().map(|&index| features[index]).collect(), open.collect());
+        let values = statistics.evaluate(&going_on, &open, &resampler.draws(done..end))?;
         if is_family_wise {
             step_down.count(&values.iter().map(|series| &series.combined[..]).collect::<Vec<_>>());
         }
@@ -174,15 +199,11 @@ pub(crate) fn run_rounds(
         let counted: Vec<Series<Tally>> = active.par_iter().zip(&values).map(count).collect();
         active.iter().zip(counted).for_each(|(&index, counted)| tallies[index] = counted);
         active.retain(|&index| tallies[index].iter().any(|tally| !tally.has_stopped));
-        monitor.advance((end - done) as usize)?;
-        (done, round) = (end, (4 * round).min(longest));
+        (done, round) = (end, (growth * round).min(longest));
     }
 
-    let conclude = |tallies: &Series<Tally>| Series {
-        combined: tallies.combined.permutation(schedule),
-        by_c: tallies.by_c.iter().map(|tally| tally.permutation(schedule)).collect(),
-    };
-    let mut tests: Vec<Series<Permutation>> = tallies.iter().map(conclude).collect();
+    let mut tests: Vec<Series<Permutation>> =
+        tallies.iter().map(|tallies| tallies.map(|tally| tally.permutation(schedule))).collect();
     for (index, p_value) in step_down.p_values(schedule.family_wise) {
         tests[index].combined.family_wise_p_value = Some(p_value);
     }

@@ -59,6 +59,7 @@ fn fit_curves(
     monitor: &Monitor<'_>,
 ) -> Result<ByFeature<Vec<Curve>>> {
     let targets = kind.targets(|feature| projection.varies(feature));
+    monitor.begin("preparing to permute", targets.len());
     let mut found = vec![vec![Curve::default(); kind.bandwidths.len()]; targets.len()];
     let tasks = targets.chunks(LANES).zip(found.chunks_mut(LANES)).map(|(targets, curves)| {
         defer(move || {
@@ -96,8 +97,8 @@ impl Inquiry for CurveFit<'_> {
         Verdict::Enough
     }
 
-    fn finish(&mut self, _: &Tile) -> Result<()> {
-        self.monitor.advance(0)
+    fn finish(&mut self, tile: &Tile) -> Result<()> {
+        self.monitor.advance(tile.targets.len())
     }
 }
 
@@ -136,8 +137,8 @@ impl TailCurves<'_> {
 }
 
 impl Statistics for WeightedScores<'_> {
-    fn evaluate(&mut self, features: &[Feature], draws: &[Draw]) -> Result<Vec<Series<Drawn>>> {
-        let (tails, caps) = (&self.tails, self.caps.as_deref());
+    fn evaluate(&mut self, features: &[Feature], _: &[Series<bool>], draws: &[Draw]) -> Result<Vec<Series<Drawn>>> {
+        let (tails, caps, monitor) = (&self.tails, self.caps.as_deref(), self.monitor);
         let largest_p = if caps.is_some() { LARGEST_COMBINED_P } else { 1.0 - 1e-9 };
         let mut position = ByFeature::filled(None, tails.projection.square_norms.len());
         features.iter().enumerate().for_each(|(index, &feature)| position[feature] = Some(index));
@@ -153,7 +154,13 @@ impl Statistics for WeightedScores<'_> {
             }
             let mut sums = vec![Vec::new(); targets.len()];
             let tiles = targets.chunks(LANES).zip(sums.chunks_mut(LANES));
-            let tasks = tiles.map(|(targets, sums)| defer(move || tails.task(kind, targets, sums)));
+            let tasks = tiles.map(|(targets, sums)| {
+                defer(move || {
+                    // A listener that wants to stop says so again below.
+                    let _ = monitor.advance(targets.len() * draws.len() / tails.kinds.len().max(1));
+                    tails.task(kind, targets, sums)
+                })
+            });
             self.engine.combine(&Permutations { draws, caps, largest_p }, tasks.collect())?;
             self.monitor.advance(0)?;
             for (index, sums) in targets.iter().filter_map(|&target| position[target]).zip(sums) {
@@ -166,8 +173,8 @@ impl Statistics for WeightedScores<'_> {
         Ok(series)
     }
 
-    fn first_round(&self) -> usize {
-        1024
+    fn rounds(&self) -> (usize, usize) {
+        (1024, 4)
     }
 
     fn most_draws(&self) -> usize {

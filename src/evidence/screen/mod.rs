@@ -1,12 +1,14 @@
 //! Tests every feature with its neighbours: weights, spectra and tails, a tile of targets at a time.
 
 mod drivers;
+mod known;
 mod settle;
 #[cfg(test)]
 mod tests;
 mod tile_tests;
 
 pub(crate) use drivers::{Contribution, MOST_DRIVERS};
+pub(crate) use known::Known;
 use tile_tests::{Solver, TileTests};
 
 use crate::{
@@ -30,6 +32,8 @@ pub(crate) struct Screen<'a> {
     pub square_scores: &'a [ByFeature<f64>],
     /// For each outcome, every feature's test at c = 0.
     pub single: &'a [ByFeature<Tails>],
+    /// So many later ones will want the same spectra.
+    pub outcomes_to_come: usize,
     pub safeguards: bool,
     pub monitor: &'a Monitor<'a>,
 }
@@ -42,6 +46,8 @@ pub(crate) struct Findings {
     /// By outcome, then c.
     ln_odds: Vec<f64>,
     pub by_outcome: Vec<Finding>,
+    /// For each c, if outcomes are still to come.
+    pub known: Vec<Known>,
 }
 
 /// A target's tests of one outcome.
@@ -53,18 +59,27 @@ pub(crate) struct Finding {
 }
 
 impl Screen<'_> {
-    /// Tests the `targets`, which vary and follow the proximity's order.
+    /// Tests the `targets`, which vary and follow the proximity's order. `known` is what earlier findings on the same
+    /// targets held, or is empty.
     ///
     /// The eigenvalues are the `engine`'s Ritz values, or with `is_exact` come from full decompositions. Wherever they
     /// fall short of the stated accuracy, a decomposition in float64 takes their place.
-    pub fn run(&self, targets: &[Feature], engine: &mut dyn Engine, is_exact: bool) -> Result<Vec<Findings>> {
+    pub fn run(
+        &self,
+        targets: &[Feature],
+        known: Vec<Vec<Known>>,
+        engine: &mut dyn Engine,
+        is_exact: bool,
+    ) -> Result<Vec<Findings>> {
         // Made beforehand: small lasting blocks among the tiles' large passing ones would multiply the peak memory.
         let (outcomes, places) = (self.single.len(), self.kind.bandwidths.len());
+        let mut known = known.into_iter();
         let blank = |&target: &Feature| Findings {
             target,
             notable: Vec::with_capacity(places),
             ln_odds: Vec::with_capacity(outcomes * places),
             by_outcome: Vec::with_capacity(outcomes),
+            known: known.next().unwrap_or_default(),
         };
         let mut findings: Vec<Findings> = targets.iter().map(blank).collect();
         let tiles = targets.chunks(LANES).zip(findings.chunks_mut(LANES));

@@ -1,7 +1,10 @@
 //! When a p-value from a partial spectrum is accurate enough.
 
+use std::f64::consts::PI;
+
+use super::known::{Estimate, Known, to_log_odds};
 use crate::{
-    engine::{ROUNDING, Remainder},
+    engine::Remainder,
     numeric::{Spectrum, Tail, Tails, cauchy_combination, influence},
 };
 
@@ -10,42 +13,47 @@ use crate::{
 const ALLOWED_ERROR: f64 = 1e-3;
 /// The tails are found again once the last ones would be within this share of the tolerance.
 const HOPEFUL_SHARE: f64 = 0.9;
-/// A test that is reopened aims at this share of the error that would just do.
-const RETRY_MARGIN: f64 = 0.6;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Estimate {
-    pub tails: Tails,
-    /// The likely largest error in the log odds.
-    pub error: f64,
-    /// The error that a check has asked for, if one has.
-    wanted_error: f64,
-}
-
-/// Up to so many outcomes are each watched. More are at first judged by their smallest, mean and largest statistic.
-const MOST_WATCHED: usize = 16;
+/// A reduction is judged by so many outcomes, the most demanding.
+const MOST_WATCHED: usize = 3;
+/// The combination's ln p moves by at most this share of max(1, |ln p|) for a unit of its mean cotangent.
+const STEEPEST_COMBINATION: f64 = 0.75;
 
 /// What a reduction has to achieve for one test.
 #[derive(Clone, Copy)]
 pub(super) struct Goal {
     /// As a share of max(1, |ln p|), for the test's own p-value and for the combined one.
     pub tolerance: f64,
+    /// The share that it aims at of the error that a check would just allow.
+    pub retry_margin: f64,
     /// The weight in the combination of all c above zero, whose p-values move together.
     pub share: f64,
     pub capped: bool,
 }
 
 /// One kernel's p-values.
-#[derive(Clone)]
+#[derive(Default)]
 pub(super) struct Test {
-    /// One for each outcome.
+    /// q over the trace, for each outcome.
+    pub statistics: Vec<f64>,
+    /// One for each outcome, once there are any.
     pub estimates: Vec<Estimate>,
-    /// The outcomes whose estimates are still to be found, or found again.
-    pending: Vec<usize>,
-    /// The outcomes whose estimates are new, and yet to be checked together with those at the other values of c.
-    unchecked: Vec<usize>,
+    /// What they last came from.
+    pub known: Option<Known>,
+    /// Whether they are yet to be checked together with those at the other values of c.
+    is_unchecked: bool,
+    /// The outcomes that a reduction is judged by. A check that reopens the test names them.
+    watched: Vec<Watched>,
     /// The most demanding tail when last observed. It mostly changes little from one spectrum to the next.
     hardest: Option<Demand>,
+}
+
+#[derive(Clone, Copy)]
+struct Watched {
+    outcome: usize,
+    /// The error that a check would just allow, if one has been made.
+    wanted_error: f64,
+    /// How far its error is from being allowed, for ranking.
+    excess: f64,
 }
 
 /// How a tail turns an error in the remainder into an error in the results.
@@ -55,13 +63,15 @@ struct Demand {
     amplification: f64,
 }
 
-impl Demand {
-    fn new(tail: Tail, single: Tails, wanted_error: f64, goal: Goal) -> Self {
-        let own = tail.tails.ln_lower.exp() / tail.tails.ln_upper.abs().max(1.0);
-        let combined = influence(tail.tails, goal.share, single, goal.capped);
-        Self { tail, amplification: own.max(combined).max(goal.tolerance / wanted_error) * to_log_odds(tail.tails) }
+impl Goal {
+    /// The error in the results for a unit of error in the log odds of these `tails`.
+    fn amplification(self, tails: Tails, single: Tails) -> f64 {
+        let own = tails.ln_lower.exp() / tails.ln_upper.abs().max(1.0);
+        own.max(influence(tails, self.share, single, self.capped))
     }
+}
 
+impl Demand {
     fn error(self, remainder: &Remainder) -> f64 {
         // An error in the logarithm of a tiny 1 - p may be large, and then counts for more than its size.
         let error = remainder.error(self.tail.leverage);
@@ -69,24 +79,21 @@ impl Demand {
     }
 }
 
-/// Turns an error in the smaller tail's logarithm into one in the log odds.
-fn to_log_odds(tails: Tails) -> f64 {
-    (-tails.ln_upper.max(tails.ln_lower)).exp()
-}
-
 impl Test {
-    pub fn new(outcomes: usize) -> Self {
-        let unknown = Estimate { tails: Tails::from_ln_odds(0.0), error: f64::INFINITY, wanted_error: f64::INFINITY };
-        Self {
-            estimates: vec![unknown; outcomes],
-            pending: (0..outcomes).collect(),
-            unchecked: Vec::new(),
-            hardest: None,
+    /// A kernel that is `known` from earlier outcomes needs no reduction, unless a check asks for one.
+    pub fn new(known: Option<Known>) -> Self {
+        Self { known, ..Self::default() }
+    }
+
+    pub fn set_statistics(&mut self, statistics: Vec<f64>) {
+        self.statistics = statistics;
+        if let Some(known) = self.known.take() {
+            self.conclude(known);
         }
     }
 
     pub fn is_open(&self) -> bool {
-        !self.pending.is_empty()
+        self.known.is_none() || !self.watched.is_empty()
     }
 
     /// Whether it is worth finding the tails again.
@@ -94,123 +101,120 @@ impl Test {
         self.hardest.is_none_or(|demand| demand.error(remainder) < HOPEFUL_SHARE * tolerance)
     }
 
-    /// Concludes if the `remainder` leaves the tails within the goal. `statistic` and `single` give an outcome's q, and
-    /// its tails at c = 0.
-    pub fn observe(
-        &mut self,
-        spectrum: &Spectrum,
-        remainder: &Remainder,
-        statistic: impl Fn(usize) -> f64,
-        single: impl Fn(usize) -> Tails,
-        goal: Goal,
-    ) {
-        let is_each_watched = self.pending.len() <= MOST_WATCHED || self.estimates[self.pending[0]].error.is_finite();
-        let demands: Vec<Demand> = if is_each_watched {
-            self.pending
-                .iter()
-                .map(|&outcome| {
-                    Demand::new(
-                        spectrum.tail(statistic(outcome)),
-                        single(outcome),
-                        self.estimates[outcome].wanted_error,
-                        goal,
-                    )
-                })
-                .collect()
-        } else {
-            let add =
-                |[low, mean, high]: [f64; 3], q: f64| [low.min(q), mean + q / self.pending.len() as f64, high.max(q)];
-            let probes = self.pending.iter().map(|&outcome| statistic(outcome)).fold([f64::INFINITY, 0.0, 0.0], add);
-            probes
-                .map(|probe| spectrum.tail(probe))
-                .map(|tail| Demand::new(tail, tail.tails, f64::INFINITY, goal))
-                .into()
+    /// Concludes if the `remainder` leaves the tails within the goal. `single` gives an outcome's tails at c = 0.
+    pub fn observe(&mut self, spectrum: Spectrum, remainder: &Remainder, single: impl Fn(usize) -> Tails, goal: Goal) {
+        if self.watched.is_empty() {
+            self.watched = self.first_watched(&spectrum, remainder, &single, goal);
+        }
+        let demand = |&Watched { outcome, wanted_error, .. }: &Watched| {
+            let tail = spectrum.tail(self.statistics[outcome]);
+            let amplification = goal
+                .amplification(tail.tails, single(outcome))
+                .max(goal.tolerance / (goal.retry_margin * wanted_error));
+            Demand { tail, amplification: amplification * to_log_odds(tail.tails) }
         };
-        self.hardest =
-            demands.iter().copied().max_by(|left, right| left.error(remainder).total_cmp(&right.error(remainder)));
-        match self.hardest {
-            Some(demand) if demand.error(remainder) < goal.tolerance && is_each_watched => {
-                self.set(|place, _| Estimate::new(demands[place].tail, remainder));
-            }
-            Some(demand) if demand.error(remainder) < goal.tolerance => self.conclude(spectrum, remainder, statistic),
-            _ => {}
+        let demands = self.watched.iter().map(demand);
+        self.hardest = demands.max_by(|left, right| left.error(remainder).total_cmp(&right.error(remainder)));
+        let Some(hardest) = self.hardest.filter(|demand| demand.error(remainder) < goal.tolerance) else { return };
+        let known = Known::new(spectrum, Some(*remainder));
+        match self.statistics.len() {
+            1 => self.set(vec![Estimate::new(hardest.tail, Some(remainder))], known),
+            outcomes => self.conclude(known.for_outcomes(outcomes)),
         }
     }
 
-    /// Takes the pending outcomes' tails from this spectrum.
-    pub fn conclude(&mut self, spectrum: &Spectrum, remainder: &Remainder, statistic: impl Fn(usize) -> f64) {
-        self.set(|_, outcome| Estimate::new(spectrum.tail(statistic(outcome)), remainder));
-    }
-
-    /// The same from a float64 spectrum, which needs no check.
-    pub fn conclude_exactly(&mut self, spectrum: &Spectrum, statistic: impl Fn(usize) -> f64) {
-        self.set(|_, outcome| Estimate {
-            tails: spectrum.tail(statistic(outcome)).tails,
-            error: 0.0,
-            wanted_error: f64::INFINITY,
+    fn first_watched(
+        &self,
+        spectrum: &Spectrum,
+        remainder: &Remainder,
+        single: impl Fn(usize) -> Tails,
+        goal: Goal,
+    ) -> Vec<Watched> {
+        let outcomes = self.statistics.len();
+        let watched = |outcome, excess| Watched { outcome, wanted_error: f64::INFINITY, excess };
+        if outcomes <= MOST_WATCHED {
+            return (0..outcomes).map(|outcome| watched(outcome, 0.0)).collect();
+        }
+        let first_look = Known::new(spectrum.clone(), Some(*remainder)).for_outcomes(outcomes);
+        let ranked = first_look.estimates(&self.statistics).into_iter().enumerate().map(|(outcome, estimate)| {
+            watched(outcome, estimate.error * goal.amplification(estimate.tails, single(outcome)))
         });
+        most_demanding(ranked.collect())
     }
 
-    /// `estimate` gets each pending outcome, after its place among them.
-    fn set(&mut self, estimate: impl Fn(usize, usize) -> Estimate) {
-        self.pending
-            .iter()
-            .enumerate()
-            .for_each(|(place, &outcome)| self.estimates[outcome] = estimate(place, outcome));
-        self.unchecked.append(&mut self.pending);
+    /// Takes the tails from what is `known`, however doubtful they are.
+    pub fn conclude(&mut self, known: Known) {
+        self.set(known.estimates(&self.statistics), known);
+    }
+
+    /// An outcome keeps an earlier estimate that is better.
+    fn set(&mut self, mut estimates: Vec<Estimate>, known: Known) {
+        for (new, &old) in estimates.iter_mut().zip(&self.estimates).filter(|(new, old)| old.error < new.error) {
+            *new = old;
+        }
+        (self.estimates, self.known, self.is_unchecked) = (estimates, Some(known), true);
+        self.watched.clear();
     }
 }
 
-impl Estimate {
-    fn new(tail: Tail, remainder: &Remainder) -> Self {
-        Self {
-            tails: tail.tails,
-            error: (remainder.error(tail.leverage) + ROUNDING * tail.condition) * to_log_odds(tail.tails),
-            wanted_error: f64::INFINITY,
-        }
+fn most_demanding(mut watched: Vec<Watched>) -> Vec<Watched> {
+    if watched.len() > MOST_WATCHED {
+        watched.select_nth_unstable_by(MOST_WATCHED, |left, right| right.excess.total_cmp(&left.excess));
+        watched = watched[..MOST_WATCHED].to_vec();
     }
-
-    fn shifted(&self) -> Tails {
-        Tails::from_ln_odds(self.tails.ln_odds() - self.error.min(1e9))
-    }
+    watched
 }
 
 /// Reopens a target's `tests` for each outcome in which their errors could spoil their own p-value or the combined one.
 /// `single` gives an outcome's tails at c = 0. While some test is open, the others wait for their check.
 pub(super) fn reopen_inaccurate(tests: &mut [Test], single: impl Fn(usize) -> Tails, capped: bool) {
-    if tests.iter().any(Test::is_open) {
+    if tests.iter().any(Test::is_open) || !tests.iter().any(|test| test.is_unchecked) {
         return;
     }
-    let mut unchecked: Vec<usize> = tests.iter_mut().flat_map(|test| std::mem::take(&mut test.unchecked)).collect();
-    unchecked.sort();
-    unchecked.dedup();
+    for outcome in 0..tests[0].estimates.len() {
+        if !is_plainly_accurate(tests.iter().map(|test| test.estimates[outcome])) {
+            check(tests, outcome, single(outcome), capped);
+        }
+    }
+    for test in tests {
+        (test.watched, test.is_unchecked) = (most_demanding(std::mem::take(&mut test.watched)), false);
+    }
+}
 
+/// Whether the errors are too small to matter, however the parts of the combination cancel. That saves most checks.
+fn is_plainly_accurate(estimates: impl ExactSizeIterator<Item = Estimate>) -> bool {
+    let places = (estimates.len() + 1) as f64;
+    let (mut largest, mut cotangents) = (0.0_f64, 0.0);
+    for Estimate { tails, error } in estimates {
+        largest = largest.max(error);
+        cotangents += error * (-tails.ln_upper - tails.ln_lower).exp() / PI;
+    }
+    largest < ALLOWED_ERROR && STEEPEST_COMBINATION * cotangents / places < ALLOWED_ERROR
+}
+
+fn check(tests: &mut [Test], outcome: usize, single: Tails, capped: bool) {
     // As a share of what is allowed.
     let change = |tails: Tails, other: Tails| {
         (tails.ln_upper - other.ln_upper).abs() / (ALLOWED_ERROR * tails.ln_upper.abs().max(1.0))
     };
-    let (mut found, mut shifted) = (Vec::new(), Vec::new());
-    for outcome in unchecked {
-        found.clear();
-        found.extend([single(outcome)].into_iter().chain(tests.iter().map(|test| test.estimates[outcome].tails)));
-        shifted.clear();
-        shifted.extend([found[0]].into_iter().chain(tests.iter().map(|test| test.estimates[outcome].shifted())));
-        let combined = |parts: &[Tails]| cauchy_combination(parts.iter().copied(), capped);
-        let whole = combined(&found);
-        let is_combination_off = change(whole, combined(&shifted)) > 1.0;
-        for (place, test) in (1..).zip(&mut *tests) {
-            let mut excess = change(found[place], shifted[place]);
-            if is_combination_off {
-                // Each test may have an equal part of the allowance.
-                let mut parts = found.clone();
-                parts[place] = shifted[place];
-                excess = excess.max(change(whole, combined(&parts)) * found.len() as f64);
-            }
-            let estimate = &mut test.estimates[outcome];
-            if estimate.error != 0.0 && (excess > 1.0 || excess.is_nan()) {
-                estimate.wanted_error = RETRY_MARGIN * estimate.error.min(1.0) / excess;
-                test.pending.push(outcome);
-            }
+    let shift = |Estimate { tails, error }: Estimate| Tails::from_ln_odds(tails.ln_odds() - error.min(1e9));
+    let estimates = || tests.iter().map(|test| test.estimates[outcome]);
+    let found: Vec<Tails> = [single].into_iter().chain(estimates().map(|estimate| estimate.tails)).collect();
+    let shifted: Vec<Tails> = [single].into_iter().chain(estimates().map(shift)).collect();
+    let combined = |parts: &[Tails]| cauchy_combination(parts.iter().copied(), capped);
+    let whole = combined(&found);
+    let is_combination_off = change(whole, combined(&shifted)) > 1.0;
+    for (place, test) in (1..).zip(tests) {
+        let mut excess = change(found[place], shifted[place]);
+        if is_combination_off {
+            // Each test may have an equal part of the allowance.
+            let mut parts = found.clone();
+            parts[place] = shifted[place];
+            excess = excess.max(change(whole, combined(&parts)) * found.len() as f64);
+        }
+        let error = test.estimates[outcome].error;
+        if error != 0.0 && (excess > 1.0 || excess.is_nan()) {
+            test.watched.push(Watched { outcome, wanted_error: error.min(1.0) / excess, excess });
         }
     }
 }

@@ -37,13 +37,14 @@ fn p_values_and_shares_are_those_of_the_whole_kernel() {
         kind: &kind,
         square_scores: &scores,
         single: &single,
+        outcomes_to_come: 0,
         safeguards: true,
         monitor,
     };
 
     for (is_exact, tolerance) in [(false, 1e-3), (true, 1e-9)] {
         let mut engine = CpuEngine { factors: projection.factors(), route: Route::Auto };
-        for found in screen.run(proximity.order(), &mut engine, is_exact).unwrap() {
+        for found in screen.run(proximity.order(), Vec::new(), &mut engine, is_exact).unwrap() {
             for (group, (tails, bandwidth)) in found.tails_of(0).zip(&kind.bandwidths).enumerate() {
                 let (mut kernel, mut statistic, mut dense) =
                     (DMatrix::zeros(SAMPLES, SAMPLES), 0.0, DVector::zeros(SAMPLES));

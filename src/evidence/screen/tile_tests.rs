@@ -3,11 +3,11 @@
 use faer::Mat;
 
 use super::{
-    Finding, Findings, Screen, drivers, first_best,
+    Finding, Findings, Known, Screen, drivers, first_best,
     settle::{self, Goal, Test},
 };
 use crate::{
-    data::Feature,
+    data::{ByFeature, Feature},
     engine::{Inquiry, Reduction, Remainder, Verdict, eigenvalues, exact_eigenvalues, whole_spectrum},
     error::Result,
     monitor::Work,
@@ -24,6 +24,10 @@ const TOLERANCE: f64 = 6e-4;
 const ATTEMPTS: usize = 3;
 /// An error of so many times the tolerance takes more steps to mend than a set of probes costs.
 const FAR_FROM_SETTLED: f64 = 3.0;
+/// The tolerance shrinks by at most this factor for outcomes that are still to come.
+const MOST_FORESIGHT: f64 = 5.0;
+/// A test that is reopened aims at this share of the error that would just do, and at half of that if more are to come.
+const RETRY_MARGIN: f64 = 0.6;
 const MOST_PROBES: usize = 256;
 /// Lighter neighbours change no digit of a float64 result.
 const LIGHTEST_WEIGHT: f64 = 1e-15;
@@ -48,20 +52,26 @@ pub(super) struct TileTests<'a> {
     findings: &'a mut [Findings],
     solver: Solver,
     attempts_left: usize,
-    /// `[group][outcome]`: q over the trace. It comes from the scores and not from the kernel, since the guard has
-    /// changed them.
-    statistics: Vec<Vec<Lanes>>,
+    has_statistics: bool,
     /// `[lane][group]`.
     tests: Vec<Vec<Test>>,
 }
 
 impl Inquiry for TileTests<'_> {
+    /// They come from the scores and not from the kernel, since the guard has changed them.
     fn take_statistics(&mut self, statistics: Vec<Vec<Lanes>>) {
-        self.statistics = statistics;
+        self.has_statistics = true;
+        self.screen.monitor.charge(Work::Tails, || {
+            for (lane, tests) in self.tests.iter_mut().enumerate() {
+                for (test, statistics) in tests.iter_mut().zip(&statistics) {
+                    test.set_statistics(statistics.iter().map(|statistics| statistics.0[lane].into()).collect());
+                }
+            }
+        });
     }
 
     fn open_groups(&mut self, tile: &Tile) -> Vec<usize> {
-        if self.attempts_left > 0 && !self.has_open_test() {
+        if self.has_statistics && self.attempts_left > 0 && !self.has_open_test() {
             self.reopen_inaccurate(tile);
             self.attempts_left -= 1;
         }
@@ -100,9 +110,23 @@ impl Inquiry for TileTests<'_> {
 
 impl<'a> TileTests<'a> {
     pub fn new(screen: &'a Screen<'a>, findings: &'a mut [Findings], solver: Solver) -> Self {
-        let tests = vec![vec![Test::new(screen.single.len()); screen.kind.bandwidths.len()]; findings.len()];
+        let tests_of = |findings: &mut Findings| {
+            let mut known = findings.known.drain(..);
+            screen.kind.bandwidths.iter().map(|_| Test::new(known.next())).collect()
+        };
+        let tests = findings.iter_mut().map(tests_of).collect();
         let attempts_left = if solver == Solver::Lanczos { ATTEMPTS } else { 0 };
-        Self { screen, findings, solver, attempts_left, statistics: Vec::new(), tests }
+        Self { screen, findings, solver, attempts_left, has_statistics: false, tests }
+    }
+
+    /// What a reduction aims at. The outcomes that are still to come will be more demanding than these, and a second
+    /// reduction costs more than a few further steps.
+    fn tolerance(&self) -> f64 {
+        TOLERANCE / (1.0 + 2.0 * self.blocks_to_come()).sqrt().min(MOST_FORESIGHT)
+    }
+
+    fn blocks_to_come(&self) -> f64 {
+        self.screen.outcomes_to_come as f64 / self.screen.single.len() as f64
     }
 
     fn is_open(&self, group: usize) -> bool {
@@ -122,7 +146,7 @@ impl<'a> TileTests<'a> {
     fn is_worth_a_look(&self, group: usize, reduction: &Reduction, remainders: &[Remainder]) -> bool {
         let steps = reduction.diagonal.len();
         let is_due = steps.is_power_of_two() && steps >= FIRST_FRESH_LOOK || !reduction.fresh_probes().is_empty();
-        let may_settle = |(lane, test): (usize, &Test)| test.may_settle(&remainders[lane], TOLERANCE);
+        let may_settle = |(lane, test): (usize, &Test)| test.may_settle(&remainders[lane], self.tolerance());
         !reduction.is_complete() && (is_due || self.open_tests(group).all(may_settle))
     }
 
@@ -130,16 +154,11 @@ impl<'a> TileTests<'a> {
         let screen = self.screen;
         let spectrum = reduction.spectra(screen.projection.residual_df());
         let share = 1.0 - 1.0 / (screen.kind.bandwidths.len() + 1) as f64;
-        let goal = Goal { tolerance: TOLERANCE, share, capped: screen.safeguards };
+        let retry_margin = RETRY_MARGIN / (1.0 + self.blocks_to_come().min(1.0));
+        let goal = Goal { tolerance: self.tolerance(), retry_margin, share, capped: screen.safeguards };
         for (lane, tests) in self.tests.iter_mut().enumerate().filter(|(_, tests)| tests[group].is_open()) {
             let single = |outcome: usize| screen.single[outcome][tile.targets[lane]];
-            tests[group].observe(
-                &spectrum(lane),
-                &remainders[lane],
-                lane_of(&self.statistics[group], lane),
-                single,
-                goal,
-            );
+            tests[group].observe(spectrum(lane), &remainders[lane], single, goal);
         }
     }
 
@@ -154,9 +173,11 @@ impl<'a> TileTests<'a> {
         if reduction.is_last() {
             return open.any(|(lane, _)| forecasts[lane].is_some());
         }
-        let is_far = |(lane, test): (usize, &Test)| !test.may_settle(&remainders[lane], FAR_FROM_SETTLED * TOLERANCE);
-        let would_settle =
-            |(lane, test): (usize, &Test)| test.may_settle(&forecasts[lane].unwrap_or(remainders[lane]), TOLERANCE);
+        let is_far =
+            |(lane, test): (usize, &Test)| !test.may_settle(&remainders[lane], FAR_FROM_SETTLED * self.tolerance());
+        let would_settle = |(lane, test): (usize, &Test)| {
+            test.may_settle(&forecasts[lane].unwrap_or(remainders[lane]), self.tolerance())
+        };
         (taken > 0 || open.clone().any(is_far)) && open.all(would_settle)
     }
 
@@ -164,7 +185,8 @@ impl<'a> TileTests<'a> {
     fn conclude(&mut self, group: usize, reduction: &Reduction, remainders: &[Remainder]) {
         let spectrum = reduction.spectra(self.screen.projection.residual_df());
         for (lane, tests) in self.tests.iter_mut().enumerate().filter(|(_, tests)| tests[group].is_open()) {
-            tests[group].conclude(&spectrum(lane), &remainders[lane], lane_of(&self.statistics[group], lane));
+            tests[group]
+                .conclude(Known::new(spectrum(lane), Some(remainders[lane])).for_outcomes(self.screen.single.len()));
         }
     }
 
@@ -185,7 +207,7 @@ impl<'a> TileTests<'a> {
         for (lane, tests) in self.tests.iter_mut().enumerate() {
             let kernel = Mat::from_fn(rows, rows, |row, column| kernels[column * rows + row].0[lane].into());
             let (spectrum, remainder) = whole_spectrum(eigenvalues(kernel.as_ref())?, projection.residual_df());
-            tests[group].conclude(&spectrum, &remainder, lane_of(&self.statistics[group], lane));
+            tests[group].conclude(Known::new(spectrum, Some(remainder)));
             monitor.advance(0)?;
         }
         if group + 1 < tile.groups.len() {
@@ -200,16 +222,17 @@ impl<'a> TileTests<'a> {
         let least_share = if self.solver == Solver::Exact { LIGHTEST_WEIGHT } else { FAINTEST_SHARE };
         for (&target, tests) in tile.targets.iter().zip(&mut self.tests) {
             for (bandwidth, test) in kind.bandwidths.iter().zip(tests).filter(|(_, test)| test.is_open()) {
-                let weights = bandwidth.weights_around(kind.proximity, target, LIGHTEST_WEIGHT);
+                let mut weights = bandwidth.weights_around(kind.proximity, target, LIGHTEST_WEIGHT);
                 let mass = |&(feature, weight): &(Feature, f64)| weight * projection.square_norms[feature];
-                let least_mass = least_share * weights.iter().map(mass).sum::<f64>();
+                let trace: f64 = weights.iter().map(mass).sum();
+                weights.iter_mut().for_each(|(_, weight)| *weight /= trace);
                 let members: Vec<(Feature, f64)> =
-                    weights.iter().copied().filter(|neighbour| mass(neighbour) > least_mass).collect();
+                    weights.iter().copied().filter(|neighbour| mass(neighbour) > least_share).collect();
                 let spectrum = Spectrum::complete(exact_eigenvalues(projection, &members)?, projection.residual_df());
-                let statistic = |outcome: usize| {
-                    weights.iter().map(|&(feature, weight)| weight * square_scores[outcome][feature]).sum()
-                };
-                test.conclude_exactly(&spectrum, statistic);
+                let statistic =
+                    |scores: &ByFeature<f64>| weights.iter().map(|&(feature, weight)| weight * scores[feature]).sum();
+                test.statistics = square_scores.iter().map(statistic).collect();
+                test.conclude(Known::new(spectrum, None));
                 monitor.advance(0)?;
             }
         }
@@ -227,16 +250,19 @@ impl<'a> TileTests<'a> {
                 first_best([&single[findings.target]].into_iter().chain(tails)).checked_sub(1)
             };
             let best: Vec<Option<usize>> = self.findings.iter_mut().zip(&self.tests).map(add_tails).collect();
-            let statistic =
-                |group: usize, lane: usize| self.statistics[group][outcome].0[lane] * tile.groups[group].trace.0[lane];
+            let statistic = |group: usize, lane: usize| {
+                self.tests[lane][group].statistics[outcome] as f32 * tile.groups[group].trace.0[lane]
+            };
             let shares = drivers::shares(tile, &best, scores, statistic);
             for ((findings, best), (own_share, drivers)) in self.findings.iter_mut().zip(best).zip(shares) {
                 findings.by_outcome.push(Finding { best, own_share, drivers });
             }
         }
+        if self.screen.outcomes_to_come > 0 && self.solver == Solver::Lanczos {
+            for (findings, tests) in self.findings.iter_mut().zip(&mut self.tests) {
+                let known = tests.iter_mut().filter_map(|test| test.known.take());
+                findings.known.extend(known.map(|known| known.for_later(self.screen.outcomes_to_come)));
+            }
+        }
     }
-}
-
-fn lane_of(values: &[Lanes], lane: usize) -> impl Fn(usize) -> f64 {
-    move |outcome| values[outcome].0[lane].into()
 }

@@ -18,4 +18,4 @@ mod tester;
 pub(crate) use channel::{Channel, Ring};
 pub use difference::{Difference, Trait};
 pub(crate) use rows::{ByTaxon, Taxa, Taxon};
-pub(crate) use tester::{Own, TaxonEvidence, TaxonTester};
+pub(crate) use tester::{Geometries, Own, TaxonEvidence, TaxonTester};

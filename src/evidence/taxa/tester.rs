@@ -1,6 +1,9 @@
 //! All of an outcome's channels, and each taxon's test from them.
 
-use std::{f64::consts::LN_2, sync::Arc};
+use std::{
+    f64::consts::LN_2,
+    sync::{Arc, OnceLock},
+};
 
 use super::{
     Channel, Difference, Taxa, Taxon, Trait,
@@ -10,7 +13,7 @@ use super::{
     scores::{self, Sources},
 };
 use crate::{
-    model::{Covariates, NullModel, Projector, Subjects},
+    model::{Covariates, NullModel, Projector, Space, Subjects},
     numeric::{PValue, deviate_of, two_sided},
 };
 
@@ -23,9 +26,12 @@ const LEAST_DEVIATE: f64 = 1.0;
 pub(crate) struct TaxonTester<'a> {
     taxa: &'a Taxa,
     covariates: &'a Covariates,
-    /// What the null models that weigh all samples alike share, if there are any.
-    unweighted: Option<[Arc<Geometry>; 3]>,
+    unweighted: &'a Geometries,
 }
+
+/// What the null models that weigh all samples alike share, once one of them has needed it.
+#[derive(Default)]
+pub(crate) struct Geometries(OnceLock<[Arc<Geometry>; 3]>);
 
 /// One outcome's tests of all the taxa.
 pub(crate) struct TaxonEvidence<'a> {
@@ -53,18 +59,18 @@ impl Own {
 }
 
 impl<'a> TaxonTester<'a> {
-    /// `models` are some of those that will be tested, from which it learns what they can share.
-    pub fn new<'m>(
-        taxa: &'a Taxa,
-        covariates: &'a Covariates,
-        mut models: impl Iterator<Item = &'m NullModel>,
-    ) -> Self {
-        let is_shared = models.any(|model| *model.space() == *covariates.unweighted);
-        Self {
-            taxa,
-            covariates,
-            unweighted: is_shared.then(|| geometries(taxa, &Projector::new(&covariates.unweighted))),
+    pub fn new(taxa: &'a Taxa, covariates: &'a Covariates, unweighted: &'a Geometries) -> Self {
+        Self { taxa, covariates, unweighted }
+    }
+
+    fn geometries(&self, space: &Space) -> [Arc<Geometry>; 3] {
+        let make = || Geometry::of_each_trait(self.taxa, &Projector::new(space)).map(Arc::new);
+        if *space != *self.covariates.unweighted {
+            return make();
         }
+        // Made outside the lock, since a thread that waits for others may take up work that asks for them again.
+        let made = self.unweighted.0.get().cloned().unwrap_or_else(make);
+        self.unweighted.0.get_or_init(|| made).clone()
     }
 
     pub fn test(&self, models: &[NullModel]) -> TaxonEvidence<'a> {
@@ -72,8 +78,7 @@ impl<'a> TaxonTester<'a> {
         let (mut channels, mut estimators) = (Vec::new(), Vec::new());
         for (part, model) in models.iter().enumerate() {
             let (judges, contrast) = (model.judges(), Contrast::new(model, covariates));
-            let shared = self.unweighted.clone().filter(|_| *model.space() == *covariates.unweighted);
-            let geometries = shared.unwrap_or_else(|| geometries(taxa, &Projector::new(model.space())));
+            let geometries = self.geometries(model.space());
             let sources = Sources { taxa, covariates, model, judges: &judges, contrast: &contrast };
             let lengths = |of: Trait| &geometries[of as usize].lengths;
             let (abundance, majority) = scores::of_abundance(sources, lengths(Trait::Abundance));
@@ -87,10 +92,6 @@ impl<'a> TaxonTester<'a> {
         }
         TaxonEvidence { taxa, channels, estimators, subjects: covariates.subjects.as_ref() }
     }
-}
-
-fn geometries(taxa: &Taxa, projector: &Projector<'_>) -> [Arc<Geometry>; 3] {
-    Geometry::of_each_trait(taxa, projector).map(Arc::new)
 }
 
 impl TaxonEvidence<'_> {

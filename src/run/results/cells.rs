@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     io::as_text,
     neighbours::Place,
-    numeric::{PValue, Significant},
+    numeric::{PValue, Significant, write_from_log10},
 };
 
 /// A column of a table whose rows are `R`.
@@ -66,14 +66,14 @@ impl<R> Cells<R> {
     /// Adds the `row`'s cell to `out`, with `NA` for a missing value.
     pub fn write(&self, row: &R, out: &mut String) -> std::fmt::Result {
         let mut number = |value: Option<f64>, digits: usize| {
-            value.filter(|value| !value.is_nan()).map(|value| write!(out, "{:.digits$}", Significant(value)))
+            value.filter(|value| !value.is_nan()).map(|value| Significant(value).write(out, digits))
         };
         let written = match self {
             Self::Number(digits, get) => number(get(row), *digits),
             Self::AtPlace(place, get) => number(get(row, *place), LOG_DIGITS),
             Self::Label(get) => Some(out.write_str(&as_text(get(row)))),
             Self::Text(get) => get(row).map(|text| out.write_str(&as_text(&text))),
-            Self::Probability(get) => get(row).map(|p_value| write!(out, "{p_value:.7}")),
+            Self::Probability(get) => get(row).map(|p_value| write_from_log10(out, p_value.log10(), 7)),
             Self::Whole(get) => get(row).map(|number| write!(out, "{number}")),
             Self::Flag(get) => get(row).map(|flag| write!(out, "{flag}")),
             Self::List(get) => Some(write!(out, "{}", serde_json::json!(get(row)))),

@@ -1,7 +1,5 @@
 //! The columns of the two tables.
 
-use std::fmt::Write;
-
 use super::{
     Clade, Layout, Row, Test,
     cells::{Cells, Column, ColumnType, LOG_DIGITS},
@@ -121,9 +119,9 @@ fn best_neighbours(test: &Test<'_>) -> &'static str {
 fn drivers(test: &Test<'_>) -> String {
     let mut text = String::with_capacity(128);
     for driver in &test.drivers {
-        let separator = if text.is_empty() { "" } else { ";" };
+        text.extend([if text.is_empty() { "" } else { ";" }, driver.feature_id, ":"]);
         // Writing to a string cannot fail.
-        let _ = write!(text, "{separator}{}:{:.3}", driver.feature_id, Significant(driver.share));
+        let _ = Significant(driver.share).write(&mut text, 3);
     }
     text
 }

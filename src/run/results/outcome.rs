@@ -33,7 +33,7 @@ impl Shared {
 /// The results for one outcome. Its q-values count its own tests alone.
 #[derive(Debug)]
 pub struct OutcomeResults {
-    pub(crate) comparison: Arc<Comparison>,
+    pub(crate) comparison: Comparison,
     pub(crate) shared: Arc<Shared>,
     pub(crate) evidence: Evidence,
     pub(crate) discoveries: Discoveries,

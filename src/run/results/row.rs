@@ -101,6 +101,19 @@ impl OutcomeResults {
         hits.collect::<Vec<_>>().into_iter().map(|feature| self.row_of(feature))
     }
 
+    /// The rows with a q-value below `max_q`: POST's, the feature's own, or that of the permutations.
+    pub fn rows_below(&self, max_q: impl Into<Option<f64>>) -> impl ExactSizeIterator<Item = Row<'_>> {
+        self.features_below(max_q.into()).into_iter().map(|feature| self.row_of(feature))
+    }
+
+    pub(super) fn features_below(&self, max_q: Option<f64>) -> Vec<Feature> {
+        let Some(limit) = max_q.map(PValue::new) else { return self.discoveries.order.clone() };
+        let families = [&self.discoveries.post, &self.answers.features, &self.discoveries.permuted];
+        let is_below =
+            |&feature: &Feature| families.iter().any(|family| family.q_value(feature).is_some_and(|q| q < limit));
+        self.discoveries.order.iter().copied().filter(is_below).collect()
+    }
+
     /// One feature's row.
     pub fn row(&self, feature_id: &str) -> Option<Row<'_>> {
         self.study().feature_named(feature_id).map(|feature| self.row_of(feature))

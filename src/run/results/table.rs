@@ -25,13 +25,20 @@ pub struct TableFormat {
 pub struct TableWriter<W> {
     out: W,
     format: TableFormat,
+    max_q: Option<f64>,
     has_header: bool,
 }
 
 impl<W: io::Write> TableWriter<W> {
     /// Nothing is written before the first outcome.
     pub fn new(out: W, format: TableFormat) -> Self {
-        Self { out, format, has_header: false }
+        Self { out, format, max_q: None, has_header: false }
+    }
+
+    /// Writes only the features that [`OutcomeResults::rows_below`] gives.
+    #[must_use]
+    pub fn max_q(self, max_q: impl Into<Option<f64>>) -> Self {
+        Self { max_q: max_q.into(), ..self }
     }
 
     /// Writes an outcome's rows, after the header if it is the first, and flushes them.
@@ -40,7 +47,7 @@ impl<W: io::Write> TableWriter<W> {
         if !std::mem::replace(&mut self.has_header, true) {
             write_header(&mut self.out, &columns, csv)?;
         }
-        for features in outcome.discoveries.order.chunks(PIECES_AT_ONCE * ROWS_IN_A_PIECE) {
+        for features in outcome.features_below(self.max_q).chunks(PIECES_AT_ONCE * ROWS_IN_A_PIECE) {
             let piece =
                 |features: &[Feature]| lines(&columns, features.iter().map(|&feature| outcome.row_of(feature)), csv);
             let texts: Vec<Vec<u8>> = features.par_chunks(ROWS_IN_A_PIECE).map(piece).collect::<io::Result<_>>()?;

@@ -62,3 +62,20 @@ fn a_wrong_call_exits_with_2_and_bad_data_with_1() {
     }
     example("test").args(["--outcome", "nothing"]).assert().code(1);
 }
+
+#[test]
+fn max_q_leaves_the_rows_with_either_q_value_below_it() {
+    let rows = |more: &[&str]| {
+        let output =
+            example("test").args(["--outcome", "age,score"]).args(more).assert().success().get_output().clone();
+        text(&output.stdout).lines().map(str::to_owned).collect::<Vec<_>>()
+    };
+    let (all, some) = (rows(&[]), rows(&["--max-q", "0.3"]));
+    let places = ["q_value", "feature_q_value"].map(|name| all[0].split('\t').position(|own| own == name).unwrap());
+    let is_below = |row: &&String| {
+        places.iter().any(|&place| row.split('\t').nth(place).unwrap().parse::<f64>().is_ok_and(|q| q < 0.3))
+    };
+    assert!(some[0] == all[0] && some[1..].iter().eq(all.iter().filter(is_below)));
+    assert!(1 < some.len() && some.len() < all.len());
+    example("test").args(["--outcome", "age", "--max-q", "2"]).assert().code(2);
+}

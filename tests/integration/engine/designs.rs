@@ -2,10 +2,13 @@
 
 use std::{
     ops::ControlFlow,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
-use phylopost::{Device, Model, Neighbours, Options, OutcomeResults, Post, Sink};
+use phylopost::{Device, Metadata, Model, Neighbours, Options, OutcomeResults, Post, Sink};
 use rand::RngExt;
 
 use super::{
@@ -14,26 +17,56 @@ use super::{
 };
 use crate::support::has_adapter;
 
-#[test]
-fn each_of_many_outcomes_equals_its_own_run() {
-    let mut study = RandomStudy::new(0, 40, 60);
-    let (table, tree, mut metadata) = (study.table(), study.tree(), study.metadata());
-    let names: Vec<String> = (0..24).map(|index| format!("y{index}")).collect();
+/// Outcomes of several skews. The fourth is binary, and every hundredth from the sixth on has gaps.
+fn with_outcomes(study: &mut RandomStudy, count: usize) -> (Metadata, Vec<String>) {
+    let (mut metadata, samples) = (study.metadata(), study.outcome.len());
+    let names: Vec<String> = (0..count).map(|index| format!("y{index}")).collect();
     for (index, name) in names.iter().enumerate() {
         let value = |sample: usize| match index {
             3 => f64::from(sample.is_multiple_of(2)),
-            5 if sample < 4 => f64::NAN,
-            _ => study.rng.random::<f64>().powi(index as i32 % 4 + 1) + 0.01 * study.counts[index][sample].sqrt(),
+            _ if index % 100 == 5 && sample < 4 => f64::NAN,
+            _ => study.rng.random::<f64>().powi(index as i32 % 4 + 1) + 0.01 * study.counts[index % 60][sample].sqrt(),
         };
-        metadata = metadata.with_numbers(name, (0..40).map(value)).unwrap();
+        metadata = metadata.with_numbers(name, (0..samples).map(value)).unwrap();
     }
-    let post = |name: &str| Post::new(&table, &metadata, Model::new(name).covariates("x")).tree(&tree);
-    let together = post(&names[0]).more_outcomes(&names[1..]).options(options()).run().unwrap();
-    for (name, found) in names.iter().zip(together.outcomes()) {
-        assert_eq!(found.name(), name);
-        let alone = post(name).options(Options { exact: true, ..options() }).run().unwrap();
-        assert_same_p_values(found, &alone.outcomes()[0], 1e-3, name);
+    (metadata, names)
+}
+
+#[test]
+fn each_of_many_outcomes_equals_its_own_run() {
+    // The larger number takes tables of tails, and spectra from one block to the next.
+    for (samples, count, device) in [(40, 24, Device::Cpu), (70, 600, Device::Cpu), (40, 300, Device::Gpu)] {
+        if device == Device::Gpu && !has_adapter() {
+            continue;
+        }
+        let mut study = RandomStudy::new(0, samples, 60);
+        let (table, tree, (metadata, names)) = (study.table(), study.tree(), with_outcomes(&mut study, count));
+        let post = |name: &str| Post::new(&table, &metadata, Model::new(name).covariates("x")).tree(&tree);
+        let together =
+            post(&names[0]).more_outcomes(&names[1..]).options(Options { device, ..options() }).run().unwrap();
+        assert_eq!(together.outcomes().len(), count);
+        for (name, found) in names.iter().zip(together.outcomes()) {
+            assert_eq!(found.name(), name);
+            let alone = post(name).options(Options { exact: true, ..options() }).run().unwrap();
+            assert_same_p_values(found, &alone.outcomes()[0], 1e-3, name);
+            assert_eq!(found.named_features().len(), alone.outcomes()[0].named_features().len());
+        }
     }
+}
+
+#[test]
+fn one_bar_goes_evenly_through_many_outcomes() {
+    let mut study = RandomStudy::new(0, 40, 60);
+    let (table, tree, (metadata, names)) = (study.table(), study.tree(), with_outcomes(&mut study, 600));
+    let shares = Mutex::new(vec![0.0]);
+    let post =
+        Post::new(&table, &metadata, Model::new("y")).tree(&tree).more_outcomes(&names).on_progress(|progress| {
+            shares.lock().unwrap().push(progress.done as f64 / progress.total as f64);
+            ControlFlow::Continue(())
+        });
+    post.options(Options { threads: Some(1), ..options() }).run().unwrap();
+    let shares = shares.into_inner().unwrap();
+    assert!(shares.windows(2).all(|pair| (0.0..0.1).contains(&(pair[1] - pair[0]))) && shares.last() == Some(&1.0));
 }
 
 /// Notes how often the run had reported progress when each outcome came.
@@ -63,7 +96,10 @@ fn outcomes_reach_a_sink_in_their_order_while_later_ones_are_being_tested() {
     post.options(Options { keep_all_reads: true, ..options() }).run_into(&mut watcher).unwrap();
     let (names, reports): (Vec<String>, Vec<usize>) = watcher.1.into_iter().unzip();
     assert_eq!(names, ["a", "b", "c"]);
-    assert!(reports[0] < reports[1] && reports[1] == reports[2], "c shares a's work, and waits for b: {reports:?}");
+    assert!(
+        reports[0] + 1 < reports[1] && reports[1] + 1 == reports[2],
+        "c shares a's work, and waits for b: {reports:?}"
+    );
 }
 
 /// Features 10 to 14 rise and fall together, wherever they are in the tree, and the outcome follows their sum.

@@ -6,23 +6,22 @@ use super::*;
 use crate::engine::command::example;
 
 #[test]
-fn the_shortcut_agrees_with_full_runs() {
-    let study = Study::new(80, 200, 0.25).with("site", |sample| (sample % 3) as f64);
+fn null_outcomes_count_as_they_do_with_full_decompositions() {
+    let study = Study::new(60, 100, 0.25).with("site", |sample| (sample % 3) as f64);
     let thinned = Nulls { case_depth: Some(0.3), ..Nulls::default() };
-    for (outcome, nulls) in [
-        ("score", Nulls::default()),
-        ("group", Nulls::default()),
-        ("group", thinned),
-        ("factor(site)", Nulls::default()),
+    for (model, nulls, replicates) in [
+        (Model::new("score").covariates("age"), Nulls::default(), 300),
+        (Model::new("group"), Nulls::default(), 60),
+        (Model::new("group").covariates("age"), thinned, 20),
+        (Model::new("factor(site)"), Nulls::default(), 20),
     ] {
         // At this level many outcomes are near a discovery.
-        let post = study.post(Model::new(outcome).covariates("age"), Options { alpha: 0.5, ..unfiltered() });
-        let calibration = Calibration::new(&post, nulls).unwrap();
-        let [quick, full] = [false, true]
-            .map(|no_shortcut| calibration.null_errors(&NullCheck { replicates: 40, no_shortcut }).unwrap());
-        assert!(quick.shortcut.unwrap().used && full.shortcut.is_none() && !full.with_discovery.is_empty());
-        assert_eq!((&quick.with_discovery, quick.tests), (&full.with_discovery, full.tests), "{outcome}");
-        assert!((quick.type_one[0].rate.share - full.type_one[0].rate.share).abs() < 0.002, "{quick}\n{full}");
+        let [quick, exact] = [false, true].map(|exact| {
+            study.errors(model.clone(), Options { alpha: 0.5, exact, ..unfiltered() }, nulls.clone(), replicates)
+        });
+        assert!(!exact.with_discovery.is_empty());
+        assert_eq!((&quick.with_discovery, quick.tests), (&exact.with_discovery, exact.tests), "{model:?}");
+        assert!((quick.type_one[0].rate.share - exact.type_one[0].rate.share).abs() < 5e-4, "{quick}\n{exact}");
     }
 }
 

@@ -36,7 +36,7 @@ impl Study {
 
     fn errors(&self, model: Model, options: Options, nulls: Nulls, replicates: usize) -> NullErrors {
         let post = self.post(model, options);
-        Calibration::new(&post, nulls).unwrap().null_errors(&NullCheck { replicates, ..Default::default() }).unwrap()
+        Calibration::new(&post, nulls).unwrap().null_errors(&NullCheck { replicates }).unwrap()
     }
 }
 
