@@ -190,7 +190,8 @@ fn as_published_agrees_with_postm_wherever_postm_is_right() {
 #[test]
 fn few_samples_with_a_skewed_outcome_keep_the_stated_accuracy() {
     let Some(mut study) = RealStudy::load("imsms_bmi") else { return };
-    let (whole, samples) = (study.table.clone(), study.table.sample_ids().iter().skip(7).step_by(8));
+    let whole = study.table.clone();
+    let samples = whole.sample_ids().iter().skip(7).step_by(8);
     let entries = whole.entries().filter(|&(feature, sample, _)| feature % 2 == 1 && sample % 8 == 7);
     study.table = FeatureTable::from_triplets(whole.feature_ids(), whole.sample_ids(), entries).unwrap();
     let outcome = (7..).step_by(8).take(samples.len()).map(|sample| (2.0 * f64::from(sample * sample).sin()).exp());
