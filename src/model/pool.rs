@@ -117,9 +117,9 @@ fn sum_cumulants<S: Simd>(simd: S, table: &Table, weights: &[f64], tilt: f64) ->
     let zero = f64x8::splat(simd, 0.0);
     let (mut sum, mut power_sums) = ([0.0; 3], [zero; SERIES_TERMS]);
     for weights in weights.chunks(8) {
-        let arguments = padded(simd, weights) * tilt;
-        let is_far = arguments.abs().simd_gt(table.reach);
-        let near = is_far.select(zero, arguments);
+        let all = padded(simd, weights);
+        let is_far = (all * tilt).abs().simd_gt(table.reach);
+        let near = is_far.select(zero, all);
         let mut power = near;
         for power_sum in &mut power_sums {
             *power_sum += power;
@@ -132,9 +132,12 @@ fn sum_cumulants<S: Simd>(simd: S, table: &Table, weights: &[f64], tilt: f64) ->
             sum = plus(sum, weight, interpolate(&table.pieces[usize::from(weight < 0.0)], tilt * weight.abs()));
         }
     }
-    for ((power, power_sum), coefficient) in (1..).map(f64::from).zip(power_sums).zip(table.series) {
-        let term = coefficient * power_sum.reduce_sum();
-        sum = [sum[0] + term, sum[1] + term * power / tilt, sum[2] + term * power * (power - 1.0) / (tilt * tilt)];
+    // A power of the tilt and its two derivatives.
+    let mut power = [1.0, 0.0, 0.0];
+    for (power_sum, coefficient) in power_sums.into_iter().zip(table.series) {
+        power = [power[0] * tilt, power[1] * tilt + power[0], power[2] * tilt + 2.0 * power[1]];
+        let factor = coefficient * power_sum.reduce_sum();
+        sum = std::array::from_fn(|order| sum[order] + factor * power[order]);
     }
     sum
 }

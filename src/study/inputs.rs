@@ -10,7 +10,7 @@ use super::{
     Values, depth, depths,
     reads::Reads,
     transform::COMMON_PREVALENCE,
-    values::{are_alike, check_abundances, has_fraction},
+    values::{are_alike, are_levelled, check_abundances, has_fraction},
 };
 use crate::{
     data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
@@ -51,7 +51,11 @@ impl<'a> Inputs<'a> {
         let mut reads =
             (found == Values::Proportions || has_fraction(&table)).then(|| Reads::behind_shares(&table)).flatten();
         // Counts that each sample has scaled in its own way are shares, whatever they sum to.
-        if reads.as_ref().is_some_and(|reads| !are_alike(reads.sample_units()) && shows_units(&table)) {
+        let is_scaled = match &reads {
+            Some(reads) => !are_alike(reads.sample_units()),
+            None => has_fraction(&table) && are_levelled(&depths),
+        };
+        if is_scaled && shows_units(&table) {
             found = Values::Proportions;
         }
         reads = match found {

@@ -12,6 +12,8 @@ use crate::{
 const LARGEST_PERCENT_TOTAL: f64 = 110.0;
 /// Totals that agree to within this share were made to.
 const ALIKE: f64 = 0.03;
+/// Totals within this factor are more even than sequencing leaves them, as those of RPKM or of a part of a CPM table are.
+const LEVELLED: f64 = 1.5;
 /// No table of counts has all its logarithms above this, in any base from 2.
 const LARGEST_LOGARITHM: f64 = 40.0;
 /// Abundances are skewed. The 99th percentile of their logarithms is under so many times the median, and values
@@ -63,6 +65,12 @@ fn usual_range(values: impl Iterator<Item = f64> + Clone) -> [f64; 2] {
 pub(super) fn are_alike(values: &[f64]) -> bool {
     let [low, high] = usual_range(values.iter().copied());
     high <= (1.0 + ALIKE) * low
+}
+
+/// Whether the samples' `totals` look as if their depths were divided out.
+pub(super) fn are_levelled(totals: &[f64]) -> bool {
+    let [low, high] = usual_range(totals.iter().copied());
+    high <= LEVELLED * low
 }
 
 /// Refuses a table that holds neither counts nor shares.

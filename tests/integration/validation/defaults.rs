@@ -65,7 +65,7 @@ fn shares_that_show_no_reads_get_one_detection_limit() {
         let is_case: Vec<bool> = (0..200).map(|_| random.random()).collect();
         // Estimates with no trace of whole reads, which the cases show only from five times as many.
         let mut entries: Vec<_> = whole.entries().collect();
-        entries.iter_mut().for_each(|entry| entry.2 *= random.random_range(0.012..0.028));
+        entries.iter_mut().for_each(|entry| entry.2 *= 0.02 * random.random_range(-0.5..2.0_f64).exp());
         entries.retain(|&(_, sample, share)| share > if is_case[sample] { 0.1 } else { 0.02 });
         let table = FeatureTable::from_triplets(whole.feature_ids(), whole.sample_ids(), entries).unwrap();
         let study = Study { table, ..Study::new(200, FEATURES, 0.4) }.with("y", |sample| is_case[sample].into());
@@ -90,6 +90,15 @@ fn replicates_that_show_no_reads_are_refused_where_their_depths_differ() {
     let refusal = run([4000.0, 2000.0]).unwrap_err().to_string();
     assert!(refusal.contains("give the counts"), "{refusal}");
     assert_eq!(run([4000.0, 4000.0]).unwrap(), 0);
+}
+
+#[test]
+fn estimates_with_levelled_totals_are_proportions_whatever_they_sum_to() {
+    let as_estimate = |feature: usize, reads: &[f64]| reads[feature] * (0.4 * (feature as f64 * reads[0]).sin()).exp();
+    let as_rpkm = |feature: usize, reads: &[f64]| 3e4 * as_estimate(feature, reads) / reads.iter().sum::<f64>();
+    let depth = |sample: usize| [2000.0, 2000.0, 6000.0, 6000.0][sample % 4];
+    assert_eq!(summary(&replicates(1, 40, depth, as_estimate)).values, Values::Counts);
+    assert_eq!(summary(&replicates(1, 40, depth, as_rpkm)).values, Values::Proportions);
 }
 
 #[test]
