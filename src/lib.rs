@@ -88,10 +88,10 @@ mod python;
 
 pub use calibrate::{
     Accuracy, AccuracyTally, Calibration, ListAccuracy, NullCheck, NullErrors, Nulls, Planting, PowerCheck,
-    PowerCurves, PowerPoint, Rate, ScenarioLists, TypeOneError,
+    PowerCurves, PowerPoint, Rate, ScenarioLists, SizeCheck, SizeCurves, SizePoint, TypeOneError,
 };
 pub use cohort::{DroppedSamples, Model, Relation};
-pub use data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree};
+pub use data::{DistanceMatrix, FeatureTable, Metadata, Rank, Taxonomy, Tree};
 pub use engine::{Adapter, AdapterKind, Device, DeviceAccount, DeviceWork, Route, adapters};
 pub use error::{Error, Result};
 pub use evidence::{Difference, Permutation, Status, Trait};

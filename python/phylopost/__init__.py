@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from . import _native
 
-__all__ = ["Options", "Results", "test"]
+__all__ = ["Calibration", "CalibrationOptions", "Options", "Results", "calibrate", "test"]
 __version__: str = _native.VERSION
 
 if TYPE_CHECKING:
-    from ._api import Options, Results, test
+    from ._api import Calibration, CalibrationOptions, Options, Results, calibrate, test
 else:
     # pandas is imported at first use, since it would take the command longer than most runs do.
     def __getattr__(name: str) -> object:

@@ -10,8 +10,8 @@ from . import _native
 Level = str | float | bool
 
 
-class Options(TypedDict, total=False):
-    """The keywords of `test` that tune a run. Each is a flag of `phylopost test --help`, with `_` for `-`."""
+class _RunOptions(TypedDict, total=False):
+    """What `test` and `calibrate` both take."""
 
     rank: str | None
     label: str | None
@@ -26,7 +26,7 @@ class Options(TypedDict, total=False):
     min_abundance: float
     min_depth: float
     c: Iterable[float] | None
-    neighbours: Literal["tree", "coabundance", "both"]
+    neighbours: Literal["tree", "coabundance", "both", "taxonomy"]
     coabundance_c: Iterable[float] | None
     metric: Literal["aitchison", "bray-curtis", "weighted-unifrac"]
     distance_sd: float | None
@@ -45,17 +45,38 @@ class Options(TypedDict, total=False):
     gpus: Iterable[int] | None
     gpu_memory: float
     route: Literal["auto", "explicit", "factored"]
+
+
+class Options(_RunOptions, total=False):
+    """The keywords of `test` that tune a run. Each is a flag of `phylopost test --help`, with `_` for `-`."""
+
     per_c: bool
     max_q: float | None
 
 
-def flags(keywords: Mapping[str, object]) -> Iterator[str]:
-    """Spell the keywords as flags. The library checks their values."""
-    takes_value = _native.keywords()
+class CalibrationOptions(_RunOptions, total=False):
+    """The same for `calibrate`, and `phylopost calibrate --help`."""
+
+    replicates: int | None
+    case_depth: float | None
+    subject_correlation: float
+    ignore_subjects: bool
+    planted: int
+    scenarios: Iterable[int]
+    planting: Literal["counts", "outcome"]
+    effect: float | Iterable[float] | None
+    samples: Iterable[int] | None
+    hubs: int
+    feature_sets: str | os.PathLike[str] | None
+
+
+def flags(function: str, keywords: Mapping[str, object]) -> Iterator[str]:
+    """Spell the keywords of a function as flags. The library checks their values."""
+    takes_value = _native.keywords(function)
     for name, value in keywords.items():
         if name not in takes_value:
             hint = "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(name, takes_value, 1))
-            raise TypeError(f"test() got an unexpected keyword argument {name!r}{hint}")
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}{hint}")
         flag = "--" + name.replace("_", "-")
         if value is None:
             continue

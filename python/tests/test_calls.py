@@ -6,6 +6,7 @@ import os
 import pickle
 import re
 import signal
+import subprocess
 import threading
 import time
 import typing
@@ -16,7 +17,7 @@ import pytest
 import skbio
 
 import phylopost
-from conftest import EXAMPLE, ROOT, assert_same_numbers, command_results, read_frame, shared
+from conftest import COMMAND, EXAMPLE, ROOT, assert_same_numbers, command_results, read_frame, shared
 from phylopost import _native
 
 
@@ -54,9 +55,27 @@ def test_keywords_are_the_commands_flags(table, tree, metadata):
     assert_same_numbers(results, command_results(*files, *flags.split(), "--permutations=99"))
 
 
-def test_the_types_name_every_option():
-    named = typing.get_type_hints(phylopost.Options).keys() | phylopost.test.__annotations__.keys()
-    assert named - {"row_ids", "column_ids", "quiet", "options", "return"} == _native.keywords().keys()
+@pytest.mark.parametrize(("name", "options"), [("test", "Options"), ("calibrate", "CalibrationOptions")])
+def test_the_types_name_every_option(name, options):
+    named = typing.get_type_hints(getattr(phylopost, options)).keys() | getattr(phylopost, name).__annotations__.keys()
+    assert named - {"row_ids", "column_ids", "quiet", "options", "return"} | {"outcomes"} == set(_native.keywords(name))
+
+
+def test_calibrate_gives_the_commands_figures(table, tree, metadata):
+    found = phylopost.calibrate(table, tree, metadata, outcome="group", samples=[40, 120], planted=1, replicates=20)
+    files = [f"--table={EXAMPLE / 'table.tsv'}", f"--tree={tree}", f"--metadata={EXAMPLE / 'metadata.tsv'}"]
+    flags = ["--outcome=group", "--samples=40,120", "--planted=1", "--replicates=20"]
+    printed = subprocess.run([COMMAND, "calibrate", *files, *flags], capture_output=True, text=True, check=True)
+    assert repr(found) == printed.stdout.rstrip()
+    assert list(found.power["samples"]) == [40, 120] * 3
+    assert found.power["feature_power_share"].iloc[-1] > found.power["feature_power_share"].iloc[0]
+    assert found.qq_plot.startswith("<svg")
+    assert found.power_plot.startswith("<svg")
+
+
+def test_max_q_leaves_out_rows(table, tree, metadata):
+    every, some = (phylopost.test(table, tree, metadata, outcome="group", max_q=limit) for limit in (None, 0.05))
+    assert list(some["feature_id"]) == list(every.query("q_value < 0.05 or feature_q_value < 0.05")["feature_id"])
 
 
 def test_outcomes_may_be_a_frame(table, tree, metadata):

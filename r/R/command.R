@@ -4,14 +4,14 @@ phylopost_command <- function() {
   unname(Sys.which(path.expand(Sys.getenv("PHYLOPOST", "phylopost"))))
 }
 
-# Runs `phylopost test`, and returns what it said. `folder` is left out of its messages, since users never saw it.
-run_test <- function(options, folder) {
+# Runs a subcommand, and returns what it said. `folder` is left out of its messages, since users never saw it.
+run_command <- function(subcommand, options, folder) {
   command <- phylopost_command()
   if (!nzchar(command)) {
     refuse("the phylopost command was not found; put it on the PATH, or its path in the variable PHYLOPOST")
   }
   log <- file.path(folder, "log")
-  status <- system2(command, shQuote(c("test", as_flags(options))), stdout = log, stderr = log)
+  status <- system2(command, shQuote(c(subcommand, as_flags(options))), stdout = file.path(folder, "out"), stderr = log)
   said <- paste(readLines(log, encoding = "UTF-8", warn = FALSE), collapse = "\n")
   said <- gsub(file.path(folder, ""), "", said, fixed = TRUE)
   if (status != 0) {

@@ -1,35 +1,67 @@
-# The test, on a phyloseq object or on its parts.
+# The test and its calibration, on a whole study or on its parts.
 
 phylopost <- function(table, tree = NULL, metadata = NULL, ..., outcome = NULL, covariates = NULL, outcomes = NULL,
                       distances = NULL, taxonomy = NULL, quiet = FALSE) {
-  if (inherits(table, "phyloseq")) {
-    if (missing(tree) && is.null(distances)) tree <- table@phy_tree
-    if (is.null(metadata)) metadata <- table@sam_data
-    if (missing(taxonomy)) taxonomy <- table@tax_table
-    table <- table@otu_table
-  }
-  folder <- tempfile("phylopost")
-  dir.create(folder)
+  folder <- new_folder()
   on.exit(unlink(folder, recursive = TRUE))
-  inputs <- list(
-    table = table, tree = tree, metadata = metadata, outcomes = outcomes, distances = distances, taxonomy = taxonomy
-  )
-  options <- c(as_files(inputs, folder), list(
-    outcome = outcome, covariates = as_formula(covariates),
-    output = file.path(folder, "results"), clades = file.path(folder, "clades"), summary = file.path(folder, "summary"),
-    ...
-  ))
+  inputs <- list(metadata = metadata, outcomes = outcomes, distances = distances)
+  inputs <- c(inputs, list(tree = tree)[!missing(tree)], list(taxonomy = taxonomy)[!missing(taxonomy)])
+  files <- list(output = "results", clades = "clades", summary = "summary")
+  options <- c(study_options(table, inputs, outcome, covariates, list(...), folder), in_folder(files, folder))
   drawn <- intersect(c("report", "figures"), names(Filter(is.character, options)))
   options[drawn] <- lapply(options[drawn], path.expand)
-  if (is.null(options[["case"]]) && is.null(options[["reference"]])) {
-    options$reference <- first_level(metadata, outcome)
-  }
 
-  account <- run_test(options, folder)
+  account <- run_command("test", options, folder)
   if (!quiet) message(account)
   summary <- jsonlite::read_json(options$summary, simplifyVector = TRUE)
   clades <- read_results(options$clades, summary$columns)
   structure(read_results(options$output, summary$columns), clades = clades, summary = summary)
+}
+
+calibrate <- function(table, tree = NULL, metadata = NULL, ..., outcome, covariates = NULL, distances = NULL,
+                      taxonomy = NULL, quiet = FALSE) {
+  folder <- new_folder()
+  on.exit(unlink(folder, recursive = TRUE))
+  inputs <- list(metadata = metadata, distances = distances)
+  inputs <- c(inputs, list(tree = tree)[!missing(tree)], list(taxonomy = taxonomy)[!missing(taxonomy)])
+  options <- study_options(table, inputs, outcome, covariates, list(...), folder)
+  paths <- intersect(c("qq_plot", "power_plot", "feature_sets"), names(Filter(is.character, options)))
+  options[paths] <- lapply(options[paths], path.expand)
+
+  account <- run_command("calibrate", c(options, in_folder(list(summary = "summary"), folder)), folder)
+  if (!quiet) message(account)
+  summary <- jsonlite::read_json(file.path(folder, "summary"), simplifyVector = TRUE, flatten = TRUE)
+  curves <- if (is.null(summary[["power_by_size"]])) summary[["power"]] else summary[["power_by_size"]]
+  tables <- readLines(file.path(folder, "out"), encoding = "UTF-8")
+  structure(list(power = curves$points, summary = summary, tables = tables), class = "phylopost_calibration")
+}
+
+print.phylopost_calibration <- function(x, ...) {
+  writeLines(x$tables)
+  invisible(x)
+}
+
+new_folder <- function() {
+  folder <- tempfile("phylopost")
+  dir.create(folder)
+  folder
+}
+
+in_folder <- function(files, folder) {
+  lapply(files, function(name) file.path(folder, name))
+}
+
+# The command's options for a study and a model. The `inputs` that are given take the place of the study's own.
+study_options <- function(study, inputs, outcome, covariates, more, folder) {
+  own <- parts_of(study)
+  if (!is.null(inputs$distances)) own$tree <- NULL
+  if (is.null(inputs$metadata)) inputs$metadata <- NULL
+  own[names(inputs)] <- inputs
+  options <- c(as_files(own, folder), list(outcome = outcome, covariates = as_formula(covariates)), more)
+  if (is.null(options[["case"]]) && is.null(options[["reference"]])) {
+    options$reference <- first_level(own$metadata, outcome)
+  }
+  options
 }
 
 as_formula <- function(covariates) {

@@ -143,7 +143,7 @@ write_table <- function(table, path) {
 
 non_zero <- function(table) {
   if (!is.matrix(table) && !inherits(table, "Matrix")) {
-    refuse("table must be a matrix, a data frame, a phyloseq object or the path of a file")
+    refuse("table must be a matrix, a data frame, a whole study or the path of a file")
   }
   if (is.null(rownames(table)) || is.null(colnames(table))) {
     refuse("table needs its ids as row names and column names")

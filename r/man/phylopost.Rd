@@ -3,7 +3,8 @@
 \alias{phylopost_command}
 \title{Test every feature for association with an outcome}
 \description{
-  Runs POST on a phyloseq object, or on a table, a tree and sample metadata. Samples are joined by id. Any input may
+  Finds the clades and features that differ, and runs POST, on a whole study or on a table,
+  a tree and sample metadata. Samples are joined by id. Any input may
   be the path of a file that the \command{phylopost} command reads.
 }
 \usage{
@@ -14,7 +15,8 @@ phylopost(table, tree = NULL, metadata = NULL, ..., outcome = NULL,
 phylopost_command()
 }
 \arguments{
-  \item{table}{A phyloseq object; or counts or proportions as a matrix, a sparse matrix or a data frame, with ids on
+  \item{table}{A phyloseq object, a TreeSummarizedExperiment, or a SummarizedExperiment with any tree among its
+    metadata. Of its assays, \code{counts} or else the first is used. Or counts or proportions as a matrix, a sparse matrix or a data frame, with ids on
     both sides. Samples may be rows or columns.}
   \item{tree}{A tree of class \code{phylo}. With neither it nor \code{distances}, each feature is tested alone.}
   \item{metadata}{A data frame with the sample ids as row names or, without row names, in its first column.}
@@ -36,7 +38,7 @@ phylopost_command()
   \code{phylopost_command} returns the path of the command, or \code{""} if there is none. It is looked for at the path
   in the environment variable \env{PHYLOPOST} if that is set, and otherwise on the \env{PATH}.
 }
-\seealso{\code{\link{post}}, for scripts that were written for POSTm.}
+\seealso{\code{\link{calibrate}}; and \code{\link{post}}, for scripts that were written for POSTm.}
 \examples{
 tree <- ape::rcoal(20)
 counts <- matrix(rpois(20 * 30, 40), 20,

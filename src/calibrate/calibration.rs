@@ -41,7 +41,7 @@ pub struct Calibration<'a> {
     pub(super) post: &'a Post<'a>,
     pub(super) setup: Setup<'a>,
     pub(super) nulls: Nulls,
-    comparison: Comparison,
+    pub(super) comparison: Comparison,
     /// With all the reads, and the subjects that the tests allow for.
     pub(super) key: WorkKey,
     pub(super) analysis: Analysis,

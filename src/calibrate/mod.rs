@@ -7,6 +7,8 @@ mod lists;
 mod nulls;
 mod power;
 mod replicates;
+mod resample;
+mod sizes;
 mod tally;
 
 pub use accuracy::{Accuracy, AccuracyTally};
@@ -15,4 +17,5 @@ pub use errors::NullCheck;
 pub use lists::ListAccuracy;
 pub use nulls::Nulls;
 pub use power::{Planting, PowerCheck, PowerCurves, PowerPoint, ScenarioLists};
+pub use sizes::{SizeCheck, SizeCurves, SizePoint};
 pub use tally::{NullErrors, Rate, TypeOneError};

@@ -18,7 +18,8 @@ use crate::{
         ids::{borrowed, first_duplicate},
     },
     error::{Result, quoted, refuse},
-    evidence::Evidence,
+    evidence::{Evidence, Taxa},
+    inference::Lists,
     neighbours::{Metric, Neighbours},
     numeric::{Random, Significant, cauchy_combination, normal},
     report::plot::LineChart,
@@ -143,10 +144,7 @@ impl Calibration<'_> {
                 // After the streams of the null outcomes, and the same whichever other scenarios are run.
                 let mut random =
                     self.random((scenario as usize + 1) * MOST_REPLICATES as usize + index % check.planted);
-                let signs = sites.draw(scenario, check.hubs, &mut random);
-                let effect = |(feature, sign)| (feature, check.effect * (sign + EFFECT_SPREAD * normal(&mut random)));
-                let causal: Causal = signs.into_iter().map(effect).collect();
-                let replicate = self.plant(&setup, &causal, check.planting, &mut random)?;
+                let (causal, replicate) = self.draw_planted(&setup, &sites, check, scenario, &mut random)?;
                 Ok(((index / check.planted, causal), replicate))
             };
             let mut tallies = vec![
@@ -156,8 +154,7 @@ impl Calibration<'_> {
             let mut listed = vec![Vec::new(); check.scenarios.len()];
             let receive = |(scenario, causal): &(usize, Causal), tested: Tested<'_>| {
                 self.tally(causal, tested.analysis, &tested.evidence, &mut tallies[*scenario]);
-                let ids = causal.iter().map(|&(feature, _)| &self.analysis.study.feature_ids[Feature::new(feature)]);
-                listed[*scenario].push(ListAccuracy::of(&tested.lists, tested.taxa, &ids.collect()));
+                listed[*scenario].push(self.accuracy_of(&tested.lists, tested.taxa, causal));
             };
             self.test_replicates("planted effects", &shared, count, draw, receive)?;
 
@@ -191,7 +188,26 @@ impl Calibration<'_> {
         self.post.options.neighbours != Neighbours::Both && self.post.options.metric == Metric::Aitchison
     }
 
-    fn sites(&self, check: &PowerCheck) -> Result<Sites> {
+    pub(super) fn accuracy_of(&self, lists: &Lists, taxa: &Taxa, causal: &Causal) -> [ListAccuracy; 2] {
+        let ids = causal.iter().map(|&(feature, _)| &self.analysis.study.feature_ids[Feature::new(feature)]);
+        ListAccuracy::of(lists, taxa, &ids.collect())
+    }
+
+    pub(super) fn draw_planted(
+        &self,
+        setup: &Setup<'_>,
+        sites: &Sites,
+        check: &PowerCheck,
+        scenario: Scenario,
+        random: &mut Random,
+    ) -> Result<(Causal, Replicate)> {
+        let signs = sites.draw(scenario, check.hubs, random);
+        let effect = |(feature, sign)| (feature, check.effect * (sign + EFFECT_SPREAD * normal(random)));
+        let causal: Causal = signs.into_iter().map(effect).collect();
+        self.plant(setup, &causal, check.planting, random).map(|replicate| (causal, replicate))
+    }
+
+    pub(super) fn sites(&self, check: &PowerCheck) -> Result<Sites> {
         let study = &self.analysis.study;
         let features = study.feature_ids.len();
         let Some(sets) = &check.feature_sets else {
@@ -286,7 +302,7 @@ impl PowerCurves {
 impl Display for PowerCurves {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         writeln!(out, "With planted effects, {} replicates in each scenario", self.replicates)?;
-        writeln!(out, "  scenario  clades    covered  FDR      features  covered  FDR")?;
+        writeln!(out, "  scenario  clades    covered  false    features  covered  false")?;
         for ScenarioLists { scenario, clades, features } in &self.lists {
             writeln!(out, "  {:<10}{clades}    {features}", *scenario as usize + 1)?;
         }

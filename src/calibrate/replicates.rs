@@ -79,6 +79,10 @@ impl Calibration<'_> {
         Ok(())
     }
 
+    pub(super) fn lists(&self, taxa: &Taxa, geometries: &Geometries, models: &[NullModel]) -> Lists {
+        Lists::new(&TaxonTester::new(taxa, &self.key.covariates, geometries).test(models), self.setup.settings.rule)
+    }
+
     fn test_block(
         &self,
         (analysis, taxa, geometries): (&Analysis, &Taxa, &Geometries),
@@ -89,8 +93,7 @@ impl Calibration<'_> {
     ) -> Result<Vec<(Evidence, Lists)>> {
         let (settings, covariates) = (&self.setup.settings, &self.key.covariates);
         let evidence = analysis.tester(covariates, settings.method, compute).test(outcomes, to_come, legacy)?;
-        let tester = TaxonTester::new(taxa, covariates, geometries);
-        let lists = outcomes.par_iter().map(|models| Lists::new(&tester.test(models), settings.rule));
+        let lists = outcomes.par_iter().map(|models| self.lists(taxa, geometries, models));
         Ok(evidence.into_par_iter().zip(lists).collect())
     }
 }

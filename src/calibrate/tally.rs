@@ -130,7 +130,7 @@ impl NullErrors {
 }
 
 impl Rate {
-    fn of(values: impl ExactSizeIterator<Item = f64>) -> Self {
+    pub(super) fn of(values: impl ExactSizeIterator<Item = f64>) -> Self {
         let count = values.len() as f64;
         let (sum, squares) = values.fold((0.0, 0.0), |(sum, squares), value| (sum + value, squares + value * value));
         Self { share: sum / count, standard_error: sample_sd(sum, squares, count) / count.sqrt() }

@@ -8,15 +8,16 @@ use std::{
 use serde_json::json;
 
 use super::{
-    flags::{NullCheckFlags, NullFlags, PowerFlags},
+    flags::{CalibrationFlags, Checks},
     inputs::StudyArguments,
     output::Outputs,
     progress, tell,
 };
 use crate::{
-    calibrate::{Calibration, NullErrors, PowerCheck, PowerCurves},
+    calibrate::{Calibration, PowerCheck},
     data::Metadata,
     error::{Error, Result, invalid},
+    run::Post,
 };
 
 #[derive(clap::Args)]
@@ -25,17 +26,7 @@ pub(super) struct Arguments {
     study: StudyArguments,
 
     #[command(flatten)]
-    null_check: NullCheckFlags,
-
-    #[command(flatten)]
-    nulls: NullFlags,
-
-    #[command(flatten)]
-    power_check: PowerFlags,
-
-    /// Draw the hubs from these sets and not from the tree: a table of feature ids and their sets, with a heading
-    #[arg(long, help_heading = "Planted effects", value_name = "FILE")]
-    feature_sets: Option<PathBuf>,
+    checks: CalibrationFlags,
 
     /// All the figures, as JSON
     #[arg(long, help_heading = "Outputs", value_name = "FILE")]
@@ -45,61 +36,83 @@ pub(super) struct Arguments {
     #[arg(long, help_heading = "Outputs", value_name = "FILE")]
     qq_plot: Option<PathBuf>,
 
-    /// Pseudo-F against the largest c, as SVG
+    /// Power against --samples, or else pseudo-F against the largest c, as SVG
     #[arg(long, help_heading = "Outputs", value_name = "FILE")]
     power_plot: Option<PathBuf>,
 }
 
+/// All that the checks found.
+pub(crate) struct Findings {
+    pub summary: serde_json::Value,
+    /// As they are printed.
+    pub tables: String,
+    pub qq_plot: Option<String>,
+    pub power_plot: Option<String>,
+}
+
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let Arguments { study, null_check, nulls, power_check, feature_sets, summary, qq_plot, power_plot } = arguments;
-    let (null_check, nulls, power_check) = (null_check.get(), nulls.get(), power_check.get());
-    let (with_nulls, with_effects) = (null_check.replicates > 0, power_check.planted > 0);
-    if !with_nulls && !with_effects {
-        return Err(Error::Option("--replicates and --planted are both 0, so there is nothing to check".into()).into());
-    }
-    if qq_plot.is_some() && !with_nulls || power_plot.is_some() && !with_effects {
+    let Arguments { study, checks: flags, summary, qq_plot, power_plot } = arguments;
+    let checks = flags.get()?;
+    if qq_plot.is_some() && checks.null_check.is_none() || power_plot.is_some() && checks.power_check.planted == 0 {
         return Err(Error::Option("a plot was asked of a check that has 0 replicates".into()).into());
     }
     study.start()?;
-    nulls.check()?;
-    with_effects.then(|| power_check.check()).transpose()?;
     let paths = [summary, qq_plot, power_plot].into_iter().flatten().map(PathBuf::as_path);
-    Outputs::check([None].into_iter().chain(paths.map(Some)), study.paths().chain(feature_sets.as_deref()))?;
+    Outputs::check([None].into_iter().chain(paths.map(Some)), study.paths().chain(flags.feature_sets.as_deref()))?;
 
-    let power_check = PowerCheck { feature_sets: feature_sets.as_deref().map(read_sets).transpose()?, ..power_check };
     let files = study.read()?;
-    let post = study.post(&files).on_progress(progress::bar());
-    let calibration = Calibration::new(&post, nulls.clone())?;
-    let (samples, features) = (calibration.samples(), calibration.features());
-    tell(format_args!("{samples}\nFeatures: kept {} of the table's {}", features.kept, features.in_table));
-    let errors = with_nulls.then(|| calibration.null_errors(&null_check)).transpose()?;
-    let curves = with_effects.then(|| calibration.power(&power_check)).transpose()?;
-
+    let found = Findings::new(&study.post(&files).on_progress(progress::bar()), flags, tell)?;
     let mut outputs = Outputs::default();
-    if let Some(path) = summary {
-        let summary = json!({
-            "version": env!("CARGO_PKG_VERSION"),
-            "model": post.model,
-            "options": post.options,
-            "nulls": nulls,
-            "planting": power_check,
-            "samples": samples,
-            "features": features,
-            "null_errors": errors,
-            "power": curves,
-        });
-        outputs.write(Some(path), |out| writeln!(out, "{summary:#}"))?;
-    }
-    let plots = [errors.as_ref().map(NullErrors::qq_plot), curves.as_ref().map(PowerCurves::pseudo_f_plot)];
-    for (path, plot) in [qq_plot, power_plot].into_iter().zip(plots) {
-        if let (Some(path), Some(plot)) = (path, plot) {
-            outputs.write(Some(path), |out| writeln!(out, "{plot}"))?;
+    let texts = [Some(format!("{:#}", found.summary)), found.qq_plot, found.power_plot];
+    for (path, text) in [summary, qq_plot, power_plot].into_iter().zip(texts) {
+        if let (Some(path), Some(text)) = (path, text) {
+            outputs.write(Some(path), |out| writeln!(out, "{text}"))?;
         }
     }
     outputs.commit()?;
-    let tables = [errors.map(|errors| errors.to_string()), curves.map(|curves| curves.to_string())];
-    Outputs::default()
-        .write(None, |out| writeln!(out, "{}", tables.into_iter().flatten().collect::<Vec<_>>().join("\n\n")))
+    Outputs::default().write(None, |out| writeln!(out, "{}", found.tables))
+}
+
+impl Findings {
+    /// Runs the checks, after it has given `tell` the account of the study.
+    pub fn new(post: &Post<'_>, flags: &CalibrationFlags, tell: impl FnOnce(String)) -> Result<Self> {
+        let Checks { nulls, null_check, power_check, sizes } = flags.get()?;
+        let power_check =
+            PowerCheck { feature_sets: flags.feature_sets.as_deref().map(read_sets).transpose()?, ..power_check };
+        let calibration = Calibration::new(post, nulls.clone())?;
+        let (samples, features) = (calibration.samples(), calibration.features());
+        tell(format!("{samples}\nFeatures: kept {} of the table's {}", features.kept, features.in_table));
+
+        let errors = null_check.map(|check| calibration.null_errors(&check)).transpose()?;
+        let by_size = sizes.map(|sizes| calibration.power_by_size(&power_check, &sizes)).transpose()?;
+        let by_c =
+            (power_check.planted > 0 && by_size.is_none()).then(|| calibration.power(&power_check)).transpose()?;
+        let tables = [
+            errors.as_ref().map(ToString::to_string),
+            by_size.as_ref().map(ToString::to_string),
+            by_c.as_ref().map(ToString::to_string),
+        ];
+        Ok(Self {
+            tables: tables.into_iter().flatten().collect::<Vec<_>>().join("\n\n"),
+            qq_plot: errors.as_ref().map(|errors| errors.qq_plot()),
+            power_plot: by_size
+                .as_ref()
+                .map(|curves| curves.plot())
+                .or(by_c.as_ref().map(|curves| curves.pseudo_f_plot())),
+            summary: json!({
+                "version": env!("CARGO_PKG_VERSION"),
+                "model": post.model,
+                "options": post.options,
+                "nulls": nulls,
+                "planting": power_check,
+                "samples": samples,
+                "features": features,
+                "null_errors": errors,
+                "power": by_c,
+                "power_by_size": by_size,
+            }),
+        })
+    }
 }
 
 /// The ids that share each value of the file's second column.

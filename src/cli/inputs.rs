@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     cohort::{Model, Relation, find_outside_brackets},
-    data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
+    data::{DistanceMatrix, FeatureTable, Metadata, Rank, Taxonomy, Tree},
     error::{Error, Result},
     io::{is_workbook, read_table},
-    run::Post,
+    run::{Options, Post},
 };
 
 #[derive(clap::Args)]
@@ -158,6 +158,10 @@ impl StudyArguments {
         if options.sheet.is_some() && metadata_sheet.is_none() && (table.is_some() || !is_workbook(&self.table)) {
             metadata_sheet = options.sheet.take();
         }
+        // A tree's tips are species or strains, so higher taxa need those to find their place in it.
+        if self.tree.is_some() && self.table_options.rank.is_some_and(|rank| rank < Rank::Species) {
+            options.rank = None;
+        }
         let table = || table.map_or_else(|| read_table(&self.table, &options), Ok);
         let read_others = || {
             let (metadata, outcomes) = self.read_metadata(metadata, metadata_sheet.as_deref(), outcomes)?;
@@ -239,7 +243,7 @@ impl StudyArguments {
     pub fn post<'a>(&self, files: &'a StudyFiles) -> Post<'a> {
         let mut post = Post::new(&files.table, &files.metadata, self.model(files.outcomes.first()))
             .more_outcomes(files.outcomes.iter().skip(1))
-            .options(self.options.get());
+            .options(Options { rank: self.table_options.rank, ..self.options.get() });
         if let Some(tree) = &files.tree {
             post = post.tree(tree);
         }

@@ -18,14 +18,17 @@ mod test;
 use std::{ffi::OsString, io};
 
 use clap::{CommandFactory, Parser, Subcommand};
-#[cfg(feature = "python")]
-pub(crate) use flags::RowFlags;
 pub(crate) use flags::with_flags;
 #[cfg(feature = "python")]
 pub(crate) use inputs::{InMemory, StudyArguments, StudyFiles};
 #[cfg(feature = "python")]
 pub(crate) use terminal::printable;
 use terminal::tell;
+#[cfg(feature = "python")]
+pub(crate) use {
+    calibrate::Findings,
+    flags::{CalibrationFlags, RowFlags},
+};
 
 use crate::error::Error;
 

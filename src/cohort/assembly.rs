@@ -1,8 +1,8 @@
 //! The steps from the metadata to a cohort.
 
 use super::{
-    Design, DroppedSamples, Model, OutcomeValues,
-    grouping::{Groupings, Groups, repeats},
+    Covariate, Design, DroppedSamples, Model, OutcomeValues,
+    grouping::{Groupings, Groups, repeats, times},
     join,
     question::Question,
     selection::Selection,
@@ -24,6 +24,8 @@ pub(crate) struct Cohort {
     pub subjects: Option<Groups>,
     /// Where the model has none: a column that looks like repeated subjects, and how many it has.
     pub possible_subjects: Option<(String, usize)>,
+    /// With subjects: the covariate that says when each sample was taken, if one does.
+    pub times: Option<Covariate>,
     pub outcome: OutcomeValues,
     pub dropped: Vec<DroppedSamples>,
 }
@@ -68,6 +70,7 @@ impl<'a> Roster<'a> {
             design,
             outcome: question.read(kept)?,
             possible_subjects: possible.take_while(|_| subjects.is_none()).next(),
+            times: subjects.as_ref().and_then(|subjects| times(&covariates, subjects, kept)),
             subjects,
             dropped: selection.dropped,
         })

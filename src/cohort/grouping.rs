@@ -1,6 +1,11 @@
 //! Which samples depend on each other: those of one subject, or of the widest group that holds the subjects.
 
-use super::{formula::Formula, model::Model, variable::Samples};
+use super::{
+    covariate::{Covariate, Shape},
+    formula::Formula,
+    model::Model,
+    variable::Samples,
+};
 use crate::{
     data::{Column, Metadata, ids::IdMap},
     error::{Result, quoted, refuse},
@@ -25,6 +30,8 @@ const SUBJECT_WORDS: [&str; 16] = [
     "family",
     "pair",
 ];
+/// A covariate is taken for the time if its name has one of these.
+const TIME_WORDS: [&str; 9] = ["time", "hour", "day", "week", "month", "year", "date", "visit", "age"];
 /// With fewer values it rather tells kinds apart, such as mothers from infants.
 const FEWEST_SUBJECTS: usize = 4;
 
@@ -107,4 +114,15 @@ pub(super) fn repeats(column: &Column, samples: Samples<'_>) -> Option<usize> {
     cells.sort_unstable();
     cells.dedup();
     (cells.len() >= FEWEST_SUBJECTS && 10 * cells.len() <= 9 * known).then_some(cells.len())
+}
+
+/// The first of the `covariates` that is named like a time, and whose numbers change within a subject.
+pub(super) fn times(covariates: &[&Column], subjects: &Groups, samples: Samples<'_>) -> Option<Covariate> {
+    let is_time = |column: &&&Column| TIME_WORDS.iter().any(|word| column.name.to_lowercase().contains(word));
+    covariates.iter().filter(is_time).find_map(|column| {
+        let (values, mut firsts) = (samples.numbers(column).ok()?, IdMap::default());
+        let changes =
+            subjects.codes.iter().zip(&values).any(|(subject, time)| *firsts.entry(subject).or_insert(time) != time);
+        changes.then(|| Covariate { name: column.name.clone(), values, shape: Shape::Number })
+    })
 }

@@ -104,7 +104,7 @@ fn samples_are_columns(table: &FeatureTable, metadata: &Metadata) -> Result<bool
 }
 
 /// The metadata, keyed by another of its columns if that is the one with the table's ids.
-pub(super) fn keyed_for<'a>(ids: &[String], metadata: &'a Metadata) -> Result<Cow<'a, Metadata>> {
+pub(crate) fn keyed_for<'a>(ids: &[String], metadata: &'a Metadata) -> Result<Cow<'a, Metadata>> {
     if ids.iter().any(|id| metadata.row_of(id).is_some()) {
         return Ok(Cow::Borrowed(metadata));
     }

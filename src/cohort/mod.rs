@@ -24,7 +24,7 @@ pub use condition::Relation;
 pub(crate) use covariate::{Covariate, Regressor, Shape, products};
 pub(crate) use design::Design;
 pub(crate) use grouping::named_like_subjects;
-pub(crate) use join::joined;
+pub(crate) use join::{joined, keyed_for};
 pub use model::Model;
 pub(crate) use outcome::OutcomeValues;
 pub use selection::DroppedSamples;

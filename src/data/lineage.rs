@@ -15,17 +15,21 @@ const PLACEHOLDERS: [&str; 8] = [
     "ambiguous",
 ];
 
+pub(super) fn parts(lineage: &str) -> impl Iterator<Item = &str> {
+    lineage.split([';', '|']).take(MOST_RANKS).map(str::trim)
+}
+
 /// A lineage's names from the top, without prefixes such as `g__`, down to the last that names something.
 pub(crate) fn ranks(lineage: &str) -> Vec<&str> {
     fn bare(rank: &str) -> &str {
         rank.split_once("__").filter(|(prefix, _)| prefix.len() <= 4).map_or(rank, |(_, name)| name)
     }
-    let mut ranks: Vec<&str> = lineage.split([';', '|']).take(MOST_RANKS).map(|rank| bare(rank.trim())).collect();
+    let mut ranks: Vec<&str> = parts(lineage).map(bare).collect();
     ranks.truncate(ranks.iter().rposition(|name| is_name(name)).map_or(0, |last| last + 1));
     ranks
 }
 
-fn is_name(name: &str) -> bool {
+pub(crate) fn is_name(name: &str) -> bool {
     let starts_with = |start: &&str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
     // This one also follows the name of the rank above, as in `Bacillales_Incertae_Sedis_XI`.
     let is_of_uncertain_place = name.as_bytes().windows(8).any(|word| word.eq_ignore_ascii_case(b"incertae"));

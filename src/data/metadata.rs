@@ -107,6 +107,14 @@ impl Metadata {
         other.columns.iter().try_fold(self.clone(), |joined, column| joined.with_column(column.picked(&rows)))
     }
 
+    /// These `rows`, which may repeat, under new `ids`. The `replaced` column takes the place of any of its name.
+    pub(crate) fn picked(&self, rows: &[usize], ids: &[String], replaced: Option<Column>) -> Result<Self> {
+        let rows: Vec<Option<usize>> = rows.iter().copied().map(Some).collect();
+        let others = self.columns().filter(|column| replaced.as_ref().is_none_or(|new| new.name != column.name));
+        let columns: Vec<Column> = others.map(|column| column.picked(&rows)).collect();
+        columns.into_iter().chain(replaced).try_fold(Self::new(ids)?, Self::with_column)
+    }
+
     /// The same metadata with the values of `column` as the sample ids.
     pub(crate) fn keyed_by(&self, column: &Column) -> Result<Self> {
         let ids = (0..column.len()).map(|row| column.text(row));

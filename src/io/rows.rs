@@ -2,8 +2,8 @@
 
 use super::noted::ReadTable;
 use crate::{
-    data::{FeatureTable, ids::IdMap},
-    error::{Error, Result, quoted, refuse, some_of},
+    data::{FeatureTable, Rank, ids::IdMap},
+    error::{Result, some_of},
     numeric::Significant,
 };
 
@@ -19,21 +19,10 @@ const UNMATCHED: [&str; 10] = [
     "no hit",
     "*",
 ];
-/// From the top down, with the letter that marks each in a clade's name.
-const RANKS: [(&str, &str); 9] = [
-    ("d", "domain"),
-    ("k", "kingdom"),
-    ("p", "phylum"),
-    ("c", "class"),
-    ("o", "order"),
-    ("f", "family"),
-    ("g", "genus"),
-    ("s", "species"),
-    ("t", "strain"),
-];
 const SEPARATORS: [char; 2] = ['|', ';'];
 /// Rounding may leave a sum off by this share of its sample's largest value.
 const ROUNDING: f64 = 2e-3;
+const MOST_RANKS: usize = 9;
 
 /// Whether the `id` is that of unmatched reads, also as `UNINTEGRATED|g__Alistipes` or `Unassigned;__;__`.
 pub(super) fn is_unmatched(id: &str) -> bool {
@@ -41,7 +30,7 @@ pub(super) fn is_unmatched(id: &str) -> bool {
     UNMATCHED.iter().any(|word| word.eq_ignore_ascii_case(first.trim()))
 }
 
-/// Keeps each read once: in the rows of the `rank` if one is wanted.
+/// Keeps each read once: in the rows of the `rank`, if one is wanted and the table lists it beside others.
 pub(super) fn features_only(read: ReadTable, rank: Option<&str>) -> Result<ReadTable> {
     let ReadTable { table, mut notes } = read;
     let ids = table.feature_ids();
@@ -55,13 +44,11 @@ pub(super) fn features_only(read: ReadTable, rank: Option<&str>) -> Result<ReadT
     let (parents, before) = (parents(ids), kept.len());
     let mut is_parent = vec![false; ids.len()];
     parents.iter().flatten().for_each(|&parent| is_parent[parent] = true);
-    if let Some(name) = rank {
-        let (letter, word) = rank_named(name)?;
-        kept.retain(|&row| rank_letter(&ids[row]) == Some(letter));
-        if kept.is_empty() {
-            refuse!("no row is a clade of the rank {word}");
-        }
-        notes.push(format!("Read the {} {word} rows of the table's {before}.", kept.len()));
+    let (leaf_share, rank) = (share_in_leaves(&table, &parents), rank.map(str::parse::<Rank>).transpose()?);
+    let is_listed = |&rank: &Rank| leaf_share.is_some() && kept.iter().any(|&row| rank_of(&ids[row]) == Some(rank));
+    if let Some(rank) = rank.filter(is_listed) {
+        kept.retain(|&row| rank_of(&ids[row]) == Some(rank));
+        notes.push(format!("Read the {} {} rows of the table's {before}.", kept.len(), rank.name()));
     } else if are_strata(ids, &parents) {
         kept.retain(|&row| !ids[row].contains('|'));
         notes.push(format!(
@@ -69,7 +56,7 @@ pub(super) fn features_only(read: ReadTable, rank: Option<&str>) -> Result<ReadT
             kept.len(),
             before - kept.len()
         ));
-    } else if let Some(share) = share_in_leaves(&table, &parents) {
+    } else if let Some(share) = leaf_share {
         kept.retain(|&row| !is_parent[row]);
         let (leaves, sums, percent) = (kept.len(), before - kept.len(), Significant(100.0 * share));
         notes.push(format!("Read the {leaves} terminal clades, with {percent:.3}% of the reads, and set aside {sums} rows that are sums of others."));
@@ -86,7 +73,7 @@ pub(super) fn parents(ids: &[String]) -> Vec<Option<usize>> {
     let rows: IdMap<&str, usize> = ids.iter().map(|id| id.trim_end_matches(SEPARATORS)).zip(0..).collect();
     let parent = |id: &String| {
         let path = id.trim_end_matches(SEPARATORS);
-        path.rmatch_indices(SEPARATORS).take(RANKS.len()).find_map(|(end, _)| rows.get(&path[..end]).copied())
+        path.rmatch_indices(SEPARATORS).take(MOST_RANKS).find_map(|(end, _)| rows.get(&path[..end]).copied())
     };
     ids.iter().map(|id| parent(id).filter(|_| !is_unmatched(id))).collect()
 }
@@ -95,8 +82,8 @@ pub(super) fn parents(ids: &[String]) -> Vec<Option<usize>> {
 fn are_strata(ids: &[String], parents: &[Option<usize>]) -> bool {
     let is_stratum = |(id, parent): (&String, usize)| {
         let species = id.rsplit('|').next().unwrap_or_default();
-        let is_function = parents[parent].is_none() && rank_letter(&ids[parent]).is_none();
-        is_function && (species == "unclassified" || rank_letter(species).is_some())
+        let is_function = parents[parent].is_none() && rank_of(&ids[parent]).is_none();
+        is_function && (species == "unclassified" || rank_of(species).is_some())
     };
     let mut children = ids.iter().zip(parents).filter_map(|(id, parent)| Some((id, (*parent)?))).peekable();
     children.peek().is_some() && children.all(is_stratum)
@@ -150,14 +137,6 @@ fn with_ids_as_lineages(table: FeatureTable) -> Result<FeatureTable> {
     table.with_lineages(lineages)
 }
 
-fn rank_letter(clade: &str) -> Option<&str> {
-    let last = clade.trim_end_matches(SEPARATORS).rsplit(SEPARATORS).next()?.trim_start();
-    last.get(..3)?.strip_suffix("__").filter(|letter| RANKS.iter().any(|rank| rank.0 == *letter))
-}
-
-fn rank_named(name: &str) -> Result<(&'static str, &'static str)> {
-    let found =
-        RANKS.into_iter().find(|(letter, word)| [letter, word].iter().any(|form| form.eq_ignore_ascii_case(name)));
-    let words = RANKS.map(|(_, word)| word).join(", ");
-    found.ok_or_else(|| Error::Option(format!("{} is not a rank; use one of {words}", quoted(name))))
+fn rank_of(clade: &str) -> Option<Rank> {
+    Rank::marked(clade.trim_end_matches(SEPARATORS).rsplit(SEPARATORS).next()?)
 }

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TableOptions {
-    /// The rank of a table that lists several, such as genus (default: every terminal clade)
+    /// The rank of a table that lists several, such as genus (default: every terminal clade). [`Options::rank`](crate::Options::rank) pools any other table
     pub rank: Option<String>,
     /// The label of a mothur .shared table, such as 0.03 (default: the first)
     pub label: Option<String>,

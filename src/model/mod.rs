@@ -26,7 +26,7 @@ pub(crate) use factors::Factors;
 pub(crate) use guard::{Caps, GUARD_FROM, with_slack};
 pub(crate) use null_model::{Draw, Judge, NullModel, Resampler};
 pub use outcome::OutcomeCoding;
-pub(crate) use outcome::{Lottery, Outcome, Wording, code_outcome, level_sizes, with_sizes};
+pub(crate) use outcome::{Lottery, Outcome, Scene, Wording, code_outcome, level_sizes, with_sizes};
 pub(crate) use projection::Projection;
 pub(crate) use projector::{Image, Projector};
 pub(crate) use space::Space;

@@ -18,6 +18,8 @@ pub enum Neighbours {
     Coabundance,
     /// Each kind in turn, combined
     Both,
+    /// Its relatives by their lineages, in place of a tree
+    Taxonomy,
 }
 
 index_type! {

@@ -15,7 +15,7 @@ use pyo3::{
 };
 
 use crate::{
-    cli::{RowFlags, StudyArguments, printable, with_flags},
+    cli::{CalibrationFlags, Findings, RowFlags, StudyArguments, printable, with_flags},
     error::Error,
     report::Report,
     run::Results,
@@ -24,7 +24,7 @@ use crate::{
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Run, keywords, main, test};
+    use super::{Run, calibrate, keywords, main, test};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -38,6 +38,16 @@ struct Call {
 
     #[command(flatten)]
     rows: RowFlags,
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct CalibrationCall {
+    #[command(flatten)]
+    study: StudyArguments,
+
+    #[command(flatten)]
+    checks: CalibrationFlags,
 }
 
 /// A finished run.
@@ -81,11 +91,34 @@ impl Run {
     }
 }
 
-/// Each flag of [`test()`], and whether it takes a value.
+/// Each flag of the function `test` or `calibrate`, and whether it takes a value.
 #[pyfunction]
-fn keywords() -> BTreeMap<String, bool> {
+fn keywords(function: &str) -> BTreeMap<String, bool> {
     let keyword = |flag: &clap::Arg| Some((flag.get_long()?.replace('-', "_"), flag.get_action().takes_values()));
-    Call::command().get_arguments().filter_map(keyword).collect()
+    let command = if function == "calibrate" { CalibrationCall::command() } else { Call::command() };
+    command.get_arguments().filter_map(keyword).collect()
+}
+
+/// Runs the checks, and returns the account, the tables, the summary's JSON and any plots by those names.
+#[pyfunction]
+fn calibrate(
+    py: Python<'_>,
+    flags: Vec<OsString>,
+    objects: inputs::Objects,
+) -> PyResult<BTreeMap<&'static str, String>> {
+    let CalibrationCall { study, checks } = CalibrationCall::try_parse_from(flags).map_err(wrong_call)?;
+    checks.get()?;
+    study.check()?;
+    worker::run(py, study.options.get().threads, move |cancellation| {
+        let files = objects.complete(&study)?;
+        let mut account = files.notes.clone();
+        let post = study.post(&files).on_progress(|_| cancellation.check());
+        let Findings { summary, tables, qq_plot, power_plot } =
+            Findings::new(&post, &checks, |lines| account.push(lines))?;
+        let texts = [("account", printable(account.join("\n"))), ("tables", tables), ("summary", summary.to_string())];
+        let plots = [("qq_plot", qq_plot), ("power_plot", power_plot)].map(|(name, plot)| Some((name, plot?)));
+        Ok(texts.into_iter().chain(plots.into_iter().flatten()).collect())
+    })
 }
 
 /// Runs the test, and returns the run with its columns.

@@ -42,15 +42,18 @@ fn itol_hits(view: &View<'_>) -> String {
 }
 
 fn itol_effects(view: &View<'_>) -> String {
-    let bar = |hit: &Entry<'_>| line([label_in_tree(view, hit), &Significant(hit.test.effect.estimate).to_string()]);
-    itol("DATASET_SIMPLEBAR", &view.wording().effect, "", view.marked().map(bar))
+    let bar = |entry: &Entry<'_>| {
+        let own = entry.own.filter(|_| matches!(entry.kind, Kind::Own { .. }))?;
+        Some(line([label_in_tree(view, entry), &Significant(own.difference.effect).to_string()]))
+    };
+    itol("DATASET_SIMPLEBAR", &view.wording().effect, "", view.entries.iter().filter_map(bar))
 }
 
 fn empress(view: &View<'_>) -> String {
     let row = |entry: &Entry<'_>| {
         let hit = match entry.kind {
             Kind::NoHit => "no".to_owned(),
-            Kind::Borrowing { is_higher } => format!("neighbourhood, {}", direction(is_higher)),
+            Kind::Borrowing => "neighbourhood".to_owned(),
             Kind::Own { is_higher } => format!("differs, {}", direction(is_higher)),
         };
         let test = &entry.test;

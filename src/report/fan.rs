@@ -1,24 +1,34 @@
-//! The tree as a fan, ringed by the taxa and the hits.
+//! The tree as a fan, ringed by the taxa, the clades and features that differ, and POST's hits.
 
-use std::{collections::BTreeMap, f64::consts::TAU};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    f64::consts::TAU,
+    ops::Range,
+};
 
 use super::{
-    plot::{Axis, Font, GREY, INK, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, round_step},
-    view::{Entry, Kind, View, WIDE},
+    plot::{Colour, Font, INK, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, round_step},
+    view::{CLADES_NAMED, Entry, Kind, View, WIDE, colour_of},
 };
-use crate::{neighbours::Node, numeric::Significant};
+use crate::{
+    inference::Direction,
+    neighbours::{Neighbours, Node},
+    numeric::Significant,
+};
 
 const CENTRE: Point = (WIDE / 2.0, 345.0);
 // Radii, from the inside out.
 const ROOT: f64 = 12.0;
 const TIPS: f64 = 212.0;
 const TAXA: f64 = 223.0;
-const BASELINE: f64 = 267.0;
+const CLADES: f64 = 246.0;
+const FEATURES: f64 = 270.0;
+const HITS: f64 = 290.0;
 const LABELS: f64 = 320.0;
-const LONGEST_BAR: f64 = 34.0;
-const SHORTEST_BAR: f64 = 3.0;
+/// The width of a ring.
+const RING: f64 = 14.0;
 /// The opening at the top, in radians.
-const GAP: f64 = 0.22;
+const GAP: f64 = 0.26;
 const LABEL_ROW: f64 = 17.0;
 
 /// Angles run clockwise from the top.
@@ -37,23 +47,35 @@ struct Fan<'a> {
     tips: usize,
     /// The angle that a tip takes up.
     step: f64,
+    /// Each clade's positions, unless none of its members is a tip here.
+    spans: Vec<Option<Range<usize>>>,
 }
 
 pub(super) fn svg(view: &View<'_>, nodes: &[Node]) -> String {
     let tips = nodes.iter().filter(|node| node.feature.is_some()).count();
-    let (fan, mut svg) = (Fan { view, tips, step: (TAU - GAP) / tips as f64 }, Svg::default());
+    let mut spans: Vec<Option<Range<usize>>> = vec![None; view.clades.len()];
+    for (position, &feature) in view.layout[..tips].iter().enumerate() {
+        if let Some(number) = view.results.answers.clade_of[feature] {
+            spans[number as usize - 1].get_or_insert(position..position).end = position + 1;
+        }
+    }
+    let (fan, mut svg) = (Fan { view, tips, step: (TAU - GAP) / tips as f64, spans }, Svg::default());
     fan.draw_branches(&mut svg, nodes);
     for (run, colour) in view.bands.runs(tips, TAU * TAXA) {
         svg.path(&arc(TAXA, fan.angle(run.start as f64), fan.angle(run.end as f64)), Paint::Line(colour, 10.0));
     }
     fan.draw_labels(&mut svg);
-    fan.draw_hits(&mut svg);
+    fan.draw_rings(&mut svg);
 
-    let kinds = view.kinds().into_iter().filter(|(kind, _)| *kind != Kind::NoHit);
-    let keys = kinds.map(|(kind, text)| (Key::Patch(kind.colour()), text));
+    let (contrast, is_mixed) =
+        (&view.wording().contrast, view.clades.iter().any(|clade| clade.direction == Direction::Mixed));
+    let directions = [(Direction::Higher, format!("Higher {contrast}")), (Direction::Lower, "Lower".to_owned())];
+    let directions = directions.into_iter().chain(is_mixed.then(|| (Direction::Mixed, "Mixed".to_owned())));
+    let keys = directions.map(|(direction, text)| (Key::Patch(colour_of(direction)), text));
+    let keys = keys.chain([(Key::Patch(Kind::Borrowing.colour()), "Neighbourhood hit".to_owned())]);
     let bottom = legend(&mut svg, (70.0, CENTRE.1 + LABELS + 20.0), WIDE - 100.0, keys);
     let bottom = legend(&mut svg, (70.0, bottom + 4.0), WIDE - 100.0, view.bands.keys());
-    svg.finish((WIDE, bottom + 8.0), "The tree of the tested features, with the hits around it")
+    svg.finish((WIDE, bottom + 8.0), "The tree of the tested features, with the clades that differ around it")
 }
 
 impl Fan<'_> {
@@ -67,103 +89,112 @@ impl Fan<'_> {
         (position < self.tips).then(|| self.angle(position as f64 + 0.5))
     }
 
-    /// A clade about a pixel wide is one line. Branches that lead only to hits are dark.
+    /// A clade about a pixel wide is one line. Branches within a clade that differs have its colour.
     fn draw_branches(&self, svg: &mut Svg, nodes: &[Node]) {
-        // How many tips and how many hits come before each node.
-        let mut before = vec![(0, 0)];
-        for (index, node) in nodes.iter().enumerate() {
-            let rank = node.feature.map(|feature| self.view.rank_of[feature]);
-            let (tips, hits) = before[index];
-            let is_hit =
-                rank.and_then(|rank| self.view.entries.get(rank)).is_some_and(|entry| entry.kind != Kind::NoHit);
-            before.push((tips + usize::from(rank.is_some()), hits + usize::from(is_hit)));
-        }
-        let angle = |index: usize| self.angle((before[index].0 + before[nodes[index].end as usize].0) as f64 / 2.0);
+        // How many tips come before each node.
+        let mut before = vec![0];
+        nodes.iter().for_each(|node| before.push(before[before.len() - 1] + usize::from(node.feature.is_some())));
+        let angle = |index: usize| self.angle((before[index] + before[nodes[index].end as usize]) as f64 / 2.0);
 
         // A few very long branches, at the tips or below an outgroup, must not shrink all the others.
-        let holds_most = |&index: &usize| 50 * (before[nodes[index].end as usize].0 - before[index].0) > 49 * self.tips;
+        let holds_most = |&index: &usize| 50 * (before[nodes[index].end as usize] - before[index]) > 49 * self.tips;
         let origin = nodes[(0..nodes.len()).rfind(holds_most).unwrap_or(0)].depth;
         let mut depths: Vec<f64> = nodes.iter().filter(|node| node.feature.is_some()).map(|node| node.depth).collect();
         depths.sort_unstable_by(f64::total_cmp);
         let reach = (depths[self.tips - 1 - self.tips / 100] - origin).max(1e-100);
         let radius = |depth: f64| ROOT + (TIPS - ROOT) * ((depth - origin) / reach).clamp(0.0, 1.0);
 
-        let (mut paths, mut guides, mut index) = ([Path::default(), Path::default()], Path::default(), 1);
+        let clade_at = |position: usize| self.view.results.answers.clade_of[self.view.layout[position]];
+        let (mut paths, mut index) = (BTreeMap::<Option<Colour>, Path>::new(), 1);
         while let Some(node) = nodes.get(index) {
             let (parent, end) = (node.parent as usize, node.end as usize);
-            let (tips, hits) = (before[end].0 - before[index].0, before[end].1 - before[index].1);
+            let tips = before[end] - before[index];
+            let clade = clade_at(before[index]).filter(|&number| clade_at(before[end] - 1) == Some(number));
+            let colour = clade.map(|number| colour_of(self.view.clades[number as usize - 1].direction));
             let is_one_line = tips == 1 || tips as f64 * self.step * TIPS < 1.2;
             let depth = match is_one_line {
                 true => nodes[index..end].iter().map(|below| below.depth).fold(node.depth, f64::max),
                 false => node.depth,
             };
             let (inner, from, to) = (radius(nodes[parent].depth), angle(parent), angle(index));
-            let path = paths[usize::from(hits == tips)].move_to(polar(inner, from));
+            let path = paths.entry(colour).or_default().move_to(polar(inner, from));
             if (to - from).abs() * inner > 0.5 {
                 path.arc_to(polar(inner, to), inner, to - from);
             }
             path.line_to(polar(radius(depth), to));
-            if tips == 1 && hits == 1 && self.step * TIPS > 2.0 {
-                guides.move_to(polar(radius(depth), to)).line_to(polar(BASELINE, to));
-            }
             index = if is_one_line { end } else { index + 1 };
         }
         let width = (0.25 * self.step * TIPS).clamp(0.45, 1.1);
-        svg.path(&guides, Paint::Line(PALE, 0.8));
-        svg.path(&paths[0], Paint::Line("#9aa2aa", width));
-        svg.path(&paths[1], Paint::Line(INK, width * 1.15));
+        for (colour, path) in paths {
+            svg.path(&path, colour.map_or(Paint::Line("#9aa2aa", width), |colour| Paint::Line(colour, 1.3 * width)));
+        }
 
+        if self.view.run.options.neighbours == Neighbours::Taxonomy {
+            return;
+        }
         let (length, corner) = (round_step(reach / 5.0), (71.0, CENTRE.1 + LABELS + 4.0));
         let end = corner.0 + (TIPS - ROOT) * length / reach;
         svg.line(corner, (end, corner.1), Paint::Line(INK, 1.2));
         svg.text((end + 6.0, corner.1), &format!("Branch length {}", Significant(length)), Font::SMALL);
     }
 
-    /// A bar for each hit, outwards where it is higher. Its length is the evidence of the feature alone.
-    fn draw_hits(&self, svg: &mut Svg) {
-        let evidence = |hit: &Entry<'_>| -hit.test.single_p_value.log10();
-        let scale = Axis::evidence("", self.view.marked().map(evidence));
-        let width = (0.8 * self.step * BASELINE).clamp(1.2, 9.0);
-        for kind in Kind::ALL {
-            let (Kind::Own { is_higher } | Kind::Borrowing { is_higher }) = kind else { continue };
-            let mut longest: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
-            for hit in self.view.marked().filter(|hit| hit.kind == kind) {
-                let Some(angle) = self.angle_of(hit) else { continue };
-                let length = SHORTEST_BAR + (LONGEST_BAR - SHORTEST_BAR) * scale.share(evidence(hit));
-                let bar = longest.entry((angle * BASELINE) as u32).or_default();
-                *bar = if length > bar.1 { (angle, length) } else { *bar };
-            }
-            let mut bars = Path::default();
-            for (angle, length) in longest.into_values() {
-                let tip = if is_higher { BASELINE + length } else { BASELINE - length };
-                bars.move_to(polar(BASELINE, angle)).line_to(polar(tip, angle));
-            }
-            svg.path(&bars, Paint::Line(kind.colour(), (width * 10.0).round() / 10.0));
-        }
-        svg.path(&arc(BASELINE, GAP / 2.0, TAU - GAP / 2.0), Paint::Line(GREY, 0.8));
+    fn draw_rings(&self, svg: &mut Svg) {
         let font = Font::SMALL.centred().coloured(MUTED);
-        svg.text(polar(BASELINE + 14.0, 0.0), "higher", font);
-        svg.text(polar(BASELINE - 14.0, 0.0), "lower", font);
+        for (radius, name) in [(CLADES, "clades"), (FEATURES, "features"), (HITS, "POST")] {
+            svg.path(&arc(radius, GAP / 2.0, TAU - GAP / 2.0), Paint::Line(PALE, 1.0));
+            svg.text(polar(radius, 0.0), name, font);
+        }
         if !self.view.bands.is_empty() {
             svg.text(polar(TAXA, 0.0), "taxa", font);
         }
+        for (clade, span) in self.view.clades.iter().zip(&self.spans) {
+            let Some(span) = span else { continue };
+            // A little room parts a clade from the next, and the smallest still shows.
+            let (middle, half) =
+                (self.middle(span), (0.5 * self.step * span.len() as f64 - 0.5 / CLADES).max(1.0 / CLADES));
+            let paint = Paint::Line(colour_of(clade.direction), RING + 4.0);
+            svg.of_clade(clade.number, |svg| svg.path(&arc(CLADES, middle - half, middle + half), paint));
+        }
+        for kind in [true, false].map(|is_higher| Kind::Own { is_higher }) {
+            self.draw_ticks(svg, FEATURES, kind.colour(), |entry| entry.kind == kind);
+        }
+        self.draw_ticks(svg, HITS, Kind::Borrowing.colour(), |entry| {
+            self.view.results.discoveries.post.is_hit(entry.feature)
+        });
+    }
+
+    /// At most one for each pixel of a ring.
+    fn draw_ticks(&self, svg: &mut Svg, radius: f64, colour: Colour, is_marked: impl Fn(&Entry<'_>) -> bool) {
+        let angles = self.view.entries.iter().filter(|entry| is_marked(entry)).filter_map(|entry| self.angle_of(entry));
+        let (mut ticks, mut taken) = (Path::default(), BTreeSet::new());
+        for angle in angles.filter(|angle| taken.insert((angle * radius) as u32)) {
+            ticks.move_to(polar(radius - RING / 2.0, angle)).line_to(polar(radius + RING / 2.0, angle));
+        }
+        svg.path(&ticks, Paint::Line(colour, ((0.8 * self.step * radius).clamp(1.2, 9.0) * 10.0).round() / 10.0));
+    }
+
+    fn middle(&self, span: &Range<usize>) -> f64 {
+        self.angle((span.start + span.end) as f64 / 2.0)
     }
 
     /// The top clades' names stand level beside the circle, each side's pushed apart until none overlap.
     fn draw_labels(&self, svg: &mut Svg) {
-        let named = self.view.named_leads(CENTRE.0 - LABELS - 6.0);
+        let label = |(clade, span): (_, &Option<Range<usize>>)| {
+            let name = self.view.clade_name(clade);
+            Some((self.middle(span.as_ref()?), Font::SMALL.fit(&name, CENTRE.0 - LABELS - 6.0).into_owned()))
+        };
         let mut labels: Vec<(f64, String)> =
-            named.filter_map(|(lead, text)| Some((self.angle_of(lead)?, text))).collect();
+            self.view.clades.iter().zip(&self.spans).take(2 * CLADES_NAMED).filter_map(label).collect();
         labels.sort_by(|left, right| right.0.cos().total_cmp(&left.0.cos()));
         for (side, font) in [(1.0, Font::SMALL), (-1.0, Font::SMALL.ending())] {
             let labels: Vec<_> = labels.iter().filter(|(angle, _)| (1.0_f64).copysign(angle.sin()) == side).collect();
             let heights = spread(labels.iter().map(|(angle, _)| -LABELS * angle.cos()), LABELS - 1.0);
             for ((angle, text), height) in labels.into_iter().zip(heights) {
-                let elbow = polar(BASELINE + LONGEST_BAR + 5.0, *angle);
+                let elbow = polar(HITS + RING, *angle);
                 // A name starts beyond its line's elbow, so that the line cannot cross it.
                 let across = (LABELS * LABELS - height * height).sqrt().max((elbow.0 - CENTRE.0).abs() + 6.0);
                 let (x, y) = (CENTRE.0 + side * across, CENTRE.1 + height);
-                svg.path(&Path::through([polar(BASELINE, *angle), elbow, (x, y)]), Paint::Line(MUTED, 0.6));
+                svg.path(&Path::through([polar(CLADES, *angle), elbow, (x, y)]), Paint::Line(MUTED, 0.6));
                 svg.text((x + side * 4.0, y), text, font);
             }
         }

@@ -1,86 +1,104 @@
-//! One feature's figure: whom it borrows from, its p-value across c, and its abundance.
+//! One feature's figure: whom it borrows from, its p-value across c, and its abundance. And one clade's abundance.
 
 use rayon::prelude::*;
 
 use super::{
-    abundance,
-    figure::Figure,
-    plot::{Axis, Font, Frame, GREY, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, series_mark},
-    view::{Entry, Kind, View, WIDE, for_file_name, short_id},
+    ReportFile,
+    abundance::Canvas,
+    plot::{Axis, CHART_SIZE, Font, Frame, GREY, Key, MUTED, PALE, Paint, Path, Point, Svg, legend, series_mark},
+    view::{CLADES_NAMED, Entry, Kind, View, WIDE, for_file_name},
 };
 use crate::{
     data::Feature,
     neighbours::{NOTABLE_WEIGHT, Neighbours, Place},
     numeric::Significant,
+    run::Clade,
 };
 
 const HEIGHT: f64 = 350.0;
 /// Where the panels' headings stand.
 const HEADINGS: f64 = 44.0;
+const TITLE: Font = Font { size: 15.0, ..Font::NORMAL.bold() };
 const ROW: f64 = 26.0;
 const NEIGHBOURS_LISTED: usize = 8;
 /// Fainter neighbours are left out of the shares, and could move only those of a statistic near zero.
 const FAINTEST_WEIGHT: f64 = 1e-12;
 
-/// One for each of the view's explained ranks.
-pub(super) fn figures(view: &View<'_>) -> Vec<Figure> {
-    let figure = |&rank: &usize| {
-        let entry = &view.entries[rank];
-        let file_name = view.file_name(&format!("feature_{:02}_{}.svg", rank + 1, for_file_name(entry.id)));
-        Figure { file_name, heading: "One feature", caption: caption(view), is_wide: true, svg: svg(view, entry) }
+/// Where the panels on the neighbourhood end.
+const NEIGHBOURHOOD_WIDTH: f64 = 750.0;
+
+/// One for each of the top clades, and for each of the view's explained ranks.
+pub(super) fn files(view: &View<'_>) -> Vec<ReportFile> {
+    let (left, width) = if view.borrows() { (NEIGHBOURHOOD_WIDTH, WIDE) } else { (0.0, 560.0) };
+    let [of_clades, of_features] = [((0.0, 30.0), CHART_SIZE), ((left, HEADINGS + 12.0), (width, HEIGHT))]
+        .map(|(from, to)| Canvas::new(view, from, to));
+    let clade_file = |clade: &Clade| {
+        let (mut svg, title) = titled(&view.clade_name(clade), CHART_SIZE.0);
+        of_clades.paint(&mut svg, &of_clades.drawing(&view.percents(clade.members.iter().map(String::as_str))));
+        ReportFile {
+            name: view.file_name(&format!("clade_{:02}.svg", clade.number)),
+            text: svg.finish(CHART_SIZE, &title),
+        }
     };
-    view.explained.par_iter().map(figure).collect()
+    let feature_file = |&rank: &usize| {
+        let entry = &view.entries[rank];
+        let verdict = match entry.kind {
+            Kind::NoHit => "not a hit",
+            Kind::Borrowing => "a POST hit only",
+            Kind::Own { .. } => "differs itself",
+        };
+        let (mut svg, title) =
+            titled(&format!("{}: {verdict}", TITLE.fit(&view.feature_name(entry.feature), width - 230.0)), width);
+        if view.borrows() {
+            draw_borrowing(&mut svg, view, entry);
+        }
+        heading(&mut svg, left + 10.0, "Its own abundance");
+        of_features.paint(&mut svg, &of_features.drawing(&view.percents([entry.id])));
+        let name = view.file_name(&format!("feature_{:02}_{}.svg", rank + 1, for_file_name(view.labels.of(entry.id))));
+        ReportFile { name, text: svg.finish((width, HEIGHT), &title) }
+    };
+    view.clades
+        .par_iter()
+        .take(CLADES_NAMED)
+        .map(clade_file)
+        .chain(view.explained.par_iter().map(feature_file))
+        .collect()
 }
 
-fn caption(view: &View<'_>) -> String {
-    let has_levels = !view.results.comparison.outcome.levels().is_empty();
-    let summary = if has_levels { "boxes show the median and quartiles" } else { "the line joins local means" };
+/// What a feature's POST test rests on, for the page.
+pub(super) fn borrowing(view: &View<'_>, entry: &Entry<'_>) -> String {
+    let (mut svg, title) =
+        titled(&format!("What POST's test of {} rests on", view.labels.of(entry.id)), NEIGHBOURHOOD_WIDTH);
+    draw_borrowing(&mut svg, view, entry);
+    svg.finish((NEIGHBOURHOOD_WIDTH, HEIGHT), &title)
+}
+
+pub(super) fn borrowing_caption(view: &View<'_>) -> String {
     let parts = [
         (view.has_shares(), "A feature's share grows with its weight and its own association."),
-        (view.borrows(), "Features that differ are dark. In the middle, the large point is the best c."),
-        (view.borrows() && view.summary.hits > 0, "A hit's combined p-value is above the dashed line."),
-        (true, &format!("Abundances are not adjusted for covariates; {summary}.")),
+        (true, "On the right, the large point is the best c."),
+        (view.summary.hits > 0, "A hit's combined p-value is above the dashed line."),
     ];
     parts.iter().filter(|(applies, _)| *applies).map(|&(_, text)| text).collect::<Vec<_>>().join(" ")
 }
 
-fn svg(view: &View<'_>, entry: &Entry<'_>) -> String {
-    let (mut svg, font) = (Svg::default(), Font { size: 15.0, ..Font::NORMAL.bold() });
-    let verdict = match entry.kind {
-        Kind::NoHit => "not a hit",
-        Kind::Borrowing { .. } => "a POST hit only",
-        Kind::Own { .. } => "differs itself",
-    };
-    let width = if view.borrows() { WIDE } else { 560.0 };
-    let title = format!("{}: {verdict}", font.fit(&name(view, entry.feature), width - 230.0));
-    svg.text((4.0, 14.0), &title, font);
+fn titled(title: &str, width: f64) -> (Svg, String) {
+    let mut svg = Svg::default();
+    svg.text((4.0, 14.0), &TITLE.fit(title, width - 8.0), TITLE);
+    (svg, title.to_owned())
+}
 
-    let mut left = 0.0;
-    if view.borrows() {
-        let group = entry.test.group.map(|group| format!(", for {group}")).unwrap_or_default();
-        let kind = if entry.test.best_neighbours == Some(Neighbours::Coabundance) { " by co-abundance" } else { "" };
-        heading(
-            &mut svg,
-            4.0,
-            &format!("Neighbourhood{kind} at c = {}, the best{group}", Significant(entry.test.best_c)),
-        );
-        draw_neighbourhood(&mut svg, view, entry);
-        heading(&mut svg, 500.0, "Evidence across c");
-        draw_profile(&mut svg, view, entry, (490.0, HEADINGS + 12.0), (750.0, HEIGHT));
-        left = 750.0;
-    }
-    heading(&mut svg, left + 10.0, "Its own abundance");
-    abundance::draw(&mut svg, view, entry, (left, HEADINGS + 12.0), (width, HEIGHT));
-    svg.finish((width, HEIGHT), &title)
+fn draw_borrowing(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
+    let group = entry.test.group.map(|group| format!(", for {group}")).unwrap_or_default();
+    let kind = if entry.test.best_neighbours == Some(Neighbours::Coabundance) { " by co-abundance" } else { "" };
+    heading(svg, 4.0, &format!("Neighbourhood{kind} at c = {}, the best{group}", Significant(entry.test.best_c)));
+    draw_neighbourhood(svg, view, entry);
+    heading(svg, 500.0, "Evidence across c");
+    draw_profile(svg, view, entry, (490.0, HEADINGS + 12.0), (NEIGHBOURHOOD_WIDTH, HEIGHT));
 }
 
 fn heading(svg: &mut Svg, x: f64, text: &str) {
     svg.text((x, HEADINGS), &Font::NORMAL.bold().fit(text, 470.0), Font::NORMAL.bold());
-}
-
-fn name(view: &View<'_>, feature: Feature) -> String {
-    let id = short_id(&view.analysis().study.feature_ids[feature]);
-    view.taxon(feature).map_or_else(|| id.to_string(), |taxon| format!("{id} {taxon}"))
 }
 
 struct Neighbour {
@@ -127,7 +145,7 @@ fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
     let percent = |share: f64| format!("{:.*}%", usize::from((0.0005..0.0095).contains(&share)), 100.0 * share);
 
     let (mut y, muted) = (HEADINGS + 26.0, Font::SMALL.coloured(MUTED));
-    svg.text((4.0, y), "Feature: ▲ higher, ▼ lower", muted);
+    svg.text((4.0, y), "Feature: ▲ ▼ differs itself", muted);
     svg.text((SINGLE, y), "p alone", muted.ending());
     svg.text((WEIGHT, y), "Weight", muted);
     svg.text((SHARE, y), if view.has_shares() { "Share of the statistic" } else { "" }, muted);
@@ -138,15 +156,9 @@ fn draw_neighbourhood(svg: &mut Svg, view: &View<'_>, entry: &Entry<'_>) {
     for &Neighbour { feature, weight, share } in listed {
         y += ROW;
         let font = if feature == entry.feature { Font::SMALL.bold() } else { Font::SMALL };
-        svg.text((20.0, y), &font.fit(&name(view, feature), SINGLE - 74.0), font);
+        svg.text((20.0, y), &font.fit(&view.feature_name(feature), SINGLE - 74.0), font);
         bar(svg, (WEIGHT, y), 46.0, weight, MUTED, &format!("{weight:.2}"));
         let Some(Entry { test, kind, .. }) = view.entry_of(feature) else { continue };
-        let kind = match kind {
-            // Its direction is for another group than the target's.
-            _ if test.group != entry.test.group => Kind::NoHit,
-            Kind::Own { .. } => *kind,
-            _ => Kind::Borrowing { is_higher: test.effect.estimate > 0.0 },
-        };
         svg.marks(kind.mark(0.9), [(9.0, y)]);
         svg.text((SINGLE, y), &format!("{:.2}", test.single_p_value), Font::SMALL.ending());
         if view.has_shares() {

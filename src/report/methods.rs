@@ -12,7 +12,10 @@ pub(super) fn paragraph(view: &View<'_>) -> String {
         program,
         model,
         thinning,
+        pooling,
         filters,
+        lists,
+        post,
         transform,
         neighbours,
         coabundance,
@@ -21,17 +24,24 @@ pub(super) fn paragraph(view: &View<'_>) -> String {
         safeguards,
         adjustment,
         meaning,
-        lists,
     ];
     topics.map(|topic| topic(view)).into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 fn program(view: &View<'_>) -> Option<String> {
+    Some(format!("Associations with {} were tested with phylopost {}.", view.summary.samples.outcome, view.run.version))
+}
+
+fn pooling(view: &View<'_>) -> Option<String> {
+    let rank = view.run.options.rank.filter(|_| !view.analysis().catalogue.pooled.is_empty())?.name();
+    Some(format!("Features were pooled by {rank}, or by their lowest name where they had none at that rank."))
+}
+
+fn post(view: &View<'_>) -> Option<String> {
     let form = if view.borrows() { "" } else { "the single-feature form (c = 0) of " };
     Some(format!(
-        "Features were tested for association with {} by {form}POST, the phylogeny-guided OTU-specific association test \
-         (Huang et al., Microbiome, 2022), as implemented in phylopost {}.",
-        view.summary.samples.outcome, view.run.version
+        "Features were also tested by {form}POST, the phylogeny-guided OTU-specific association test (Huang et al., \
+         Microbiome, 2022)."
     ))
 }
 
@@ -88,12 +98,14 @@ fn filters(view: &View<'_>) -> Option<String> {
 
 fn transform(view: &View<'_>) -> Option<String> {
     let (options, kind) = (&view.run.options, view.run.values);
-    let values = if kind == Values::Counts { "Counts" } else { "Proportions" };
+    let values = if kind == Values::Counts { "counts" } else { "proportions" };
     let pseudo_count = Significant(view.run.pseudo_count);
     Some(match options.as_published {
-        true => format!("{values} were transformed to centred log ratios with a pseudo-count of {pseudo_count}."),
+        true => {
+            format!("For that, {values} were transformed to centred log ratios with a pseudo-count of {pseudo_count}.")
+        }
         false => format!(
-            "{values} were log-transformed with a pseudo-count of {pseudo_count}, rescaled for each sample so that zeros \
+            "For that, {values} were log-transformed with a pseudo-count of {pseudo_count}, rescaled for each sample so that zeros \
              are comparable, and features present in at least 10% of the samples were expressed as centred log ratios."
         ),
     })
@@ -101,8 +113,17 @@ fn transform(view: &View<'_>) -> Option<String> {
 
 fn neighbours(view: &View<'_>) -> Option<String> {
     let sd = Significant(view.summary.distance_sd.filter(|_| view.borrows())?);
-    let distance = if view.tree().is_some() { "branch-length distance" } else { "supplied distance" };
-    let origin = if view.run.options.distance_sd.is_some() { "was fixed" } else { "is the SD of all such distances" };
+    let by_lineage = view.run.options.neighbours == Neighbours::Taxonomy;
+    let distance = match view.tree() {
+        Some(_) if by_lineage => "distance that is usual within two features' lowest common rank",
+        Some(_) if !view.analysis().catalogue.pooled.is_empty() => {
+            "branch-length distance between the taxa's most abundant members"
+        }
+        Some(_) => "branch-length distance",
+        None => "supplied distance",
+    };
+    let is_fixed = by_lineage || view.run.options.distance_sd.is_some();
+    let origin = if is_fixed { "was fixed" } else { "is the SD of all such distances" };
     let grid = grid_without(view, Neighbours::Coabundance);
     let alone = match view.summary.features.not_in_tree {
         0 => String::new(),
@@ -122,7 +143,7 @@ fn grid_without(view: &View<'_>, kind: Neighbours) -> String {
 
 fn coabundance(view: &View<'_>) -> Option<String> {
     let (also, joined) = match view.run.options.neighbours {
-        Neighbours::Tree => return None,
+        Neighbours::Tree | Neighbours::Taxonomy => return None,
         Neighbours::Coabundance => ("", "were joined by the Cauchy combination"),
         Neighbours::Both => ("also ", "entered the same combination"),
     };
@@ -140,15 +161,15 @@ fn metric(view: &View<'_>) -> Option<String> {
         Metric::WeightedUnifrac => "weighted UniFrac",
     };
     Some(format!(
-        "Samples were compared by the local {name} distance on proportions, and all p-values came from permutation."
+        "Samples were compared by the local {name} distance on proportions, and POST's p-values came from permutation."
     ))
 }
 
 fn permutations(view: &View<'_>) -> Option<String> {
     let most = view.run.options.schedule()?.permutations;
-    Some(format!(
-        "Permutation p-values of the combined statistic used up to {most} permutations of the null model's residuals, with sequential stopping."
-    ))
+    let role =
+        if view.shows_permutations() { "A permutation p-value is given beside each of POST's. It" } else { "That" };
+    Some(format!("{role} used up to {most} permutations of the null model's residuals, with sequential stopping."))
 }
 
 fn safeguards(view: &View<'_>) -> Option<String> {
@@ -177,12 +198,20 @@ fn adjustment(view: &View<'_>) -> Option<String> {
 }
 
 fn meaning(view: &View<'_>) -> Option<String> {
-    view.borrows().then(|| "A hit shows that a feature's neighbourhood is associated with the outcome.".to_owned())
+    view.borrows().then(|| {
+        "Such a hit shows that a feature's neighbourhood is associated with the outcome, in no given direction."
+            .to_owned()
+    })
 }
 
 fn lists(view: &View<'_>) -> Option<String> {
+    let clades = match (view.tree(), view.bands.is_empty()) {
+        (None, true) => "",
+        _ => " and the pooled reads of each clade",
+    };
+    let were = if clades.is_empty() { "was" } else { "were" };
     Some(format!(
-        "Separately, each feature and the pooled reads of each clade were tested for a difference in presence and in log \
+        "Each feature{clades} {were} tested for a difference in presence and in log \
          abundance where present, relative to the most usual difference among the common features, by score tests with \
          saddlepoint p-values. Disjoint clades and single features were each reported at a false discovery rate of {}, by \
          weighted Benjamini–Hochberg procedures.",

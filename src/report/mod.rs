@@ -2,19 +2,23 @@
 
 mod abundance;
 mod annotation;
+mod data;
 mod fan;
 mod figure;
+mod forest;
 mod hit;
+mod labels;
 mod methods;
 mod overview;
 mod page;
 pub(crate) mod plot;
-mod rows;
 mod taxon_bands;
+mod untested;
 mod view;
 
 use std::cmp::Reverse;
 
+use overview::Overview;
 use rayon::prelude::*;
 use view::View;
 
@@ -29,7 +33,7 @@ const OUTCOMES_SHOWN: usize = 12;
 const HITS_EXPLAINED: usize = 24;
 const FEWEST_EXPLAINED: usize = 6;
 
-/// A page and figures that explain a run's hits.
+/// A page and figures that show which taxa differ, and what that rests on.
 ///
 /// ```
 /// use phylopost::{FeatureTable, Metadata, Model, Post, Report, Tree};
@@ -41,7 +45,7 @@ const FEWEST_EXPLAINED: usize = 6;
 ///
 /// let report = Report::new(&results).explain("asv001")?;
 /// assert!(report.html().starts_with("<!doctype html>"));
-/// assert_eq!(report.figures()[0].name, "tree.svg");
+/// assert_eq!(report.figures()[0].name, "forest.svg");
 /// # Ok::<(), phylopost::Error>(())
 /// ```
 pub struct Report<'a> {
@@ -70,7 +74,7 @@ impl<'a> Report<'a> {
         Self { results, views: shown.into_par_iter().map(|outcome| View::new(results, outcome, explained)).collect() }
     }
 
-    /// Adds a figure for this feature, hit or not, to those of the top hits. It must have a p-value.
+    /// Draws this feature's neighbourhood, and gives it a file, as the top features have. It must have a p-value.
     pub fn explain(mut self, feature_id: &str) -> Result<Self> {
         if self.views.iter_mut().filter_map(|view| view.explain(feature_id)).count() == 0 {
             refuse!(
@@ -86,11 +90,13 @@ impl<'a> Report<'a> {
         page::render(self.results, &self.views)
     }
 
-    /// Each figure of the page as SVG.
+    /// The page's overview figures as SVG, and those of the top clades and features.
     pub fn figures(&self) -> Vec<ReportFile> {
         let of_outcome = |view: &View<'_>| {
-            let figures = overview::figures(view).into_iter().chain(hit::figures(view));
-            figures.map(|figure| ReportFile { name: figure.file_name, text: figure.svg }).collect::<Vec<_>>()
+            let figures = Overview::new(view)
+                .into_figures()
+                .map(|figure| ReportFile { name: figure.file_name, text: figure.svg });
+            figures.chain(hit::files(view)).collect::<Vec<_>>()
         };
         self.views.par_iter().flat_map_iter(of_outcome).collect()
     }

@@ -5,43 +5,39 @@ use std::{cmp::Reverse, fmt};
 use askama::Template;
 use rayon::prelude::*;
 
-use super::{
-    figure::Figure,
-    hit, methods, overview, rows,
-    view::{Entry, View, short_id},
-};
+use super::{abundance::Canvas, data::Data, hit, methods, overview::Overview, plot::CHART_SIZE, view::View};
 use crate::{
     numeric::Significant,
-    run::{Clade, OutcomeSummary, Results, Summary, Topic},
+    run::{OutcomeSummary, Results, Summary, Topic},
 };
 
-/// The table of clades lists so many.
-const CLADES_LISTED: usize = 200;
+/// The page stays under so many bytes, unless its figures and its clades alone take more.
+const MOST_BYTES: usize = 9_800_000;
 
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
     run: &'a Summary,
-    sections: Vec<Section<'a>>,
-    rows: String,
+    sections: &'a [Section<'a>],
+    data: Data<'a>,
 }
 
 /// One outcome's part of the page.
 struct Section<'a> {
     view: &'a View<'a>,
-    figures: Vec<Figure>,
-    /// For each of the view's explained ranks.
-    explanations: Vec<Figure>,
-    rows_listed: usize,
+    overview: Overview,
+    canvas: &'a Canvas,
+    /// The neighbourhood of each of the view's explained ranks.
+    borrowings: Vec<(usize, String)>,
 }
 
 pub(super) fn render(results: &Results, views: &[View<'_>]) -> String {
-    let section = |view| {
-        let (figures, explanations) = rayon::join(|| overview::figures(view), || hit::figures(view));
-        Section { view, figures, explanations, rows_listed: rows::listed(view, views.len()) }
+    let canvases: Vec<Canvas> = views.par_iter().map(|view| Canvas::new(view, (0.0, 4.0), CHART_SIZE)).collect();
+    let sections: Vec<Section<'_>> = views.par_iter().zip(&canvases).map(Section::new).collect();
+    let page = |bytes: usize| {
+        Page { run: results.summary(), sections: &sections, data: Data::new(views, &canvases, bytes) }.to_string()
     };
-    let (sections, rows) = rayon::join(|| views.par_iter().map(section).collect(), || rows::json(views));
-    Page { run: results.summary(), sections, rows }.to_string()
+    page(MOST_BYTES.saturating_sub(page(0).len()))
 }
 
 /// With commas between the thousands.
@@ -51,8 +47,8 @@ fn count(number: impl fmt::Display) -> String {
     text
 }
 
-fn brief(number: f64) -> String {
-    format!("{:.2}", Significant(number)).replacen('-', "−", usize::from(number < 0.0))
+fn percent(share: f64) -> String {
+    format!("{}%", Significant(100.0 * share))
 }
 
 impl Page<'_> {
@@ -65,18 +61,24 @@ impl Page<'_> {
         }
         outcomes
     }
+
+    fn label<'s>(&'s self, id: &'s str) -> &'s str {
+        self.sections.first().map_or(id, |section| section.view.labels.of(id))
+    }
 }
 
-impl Section<'_> {
+impl<'a> Section<'a> {
+    fn new((view, canvas): (&'a View<'a>, &'a Canvas)) -> Self {
+        let explained = view.explained.par_iter().filter(|_| view.borrows());
+        let borrowings = explained.map(|&rank| (rank, hit::borrowing(view, &view.entries[rank]))).collect();
+        Self { view, overview: Overview::new(view), canvas, borrowings }
+    }
+
     fn account(&self) -> Vec<Topic> {
         self.view.run.tested(self.view.summary)
     }
 
-    fn clades(&self) -> &[Clade] {
-        &self.view.clades[..self.view.clades.len().min(CLADES_LISTED)]
-    }
-
-    fn explained(&self) -> impl Iterator<Item = (&Entry<'_>, &Figure)> {
-        self.view.explained.iter().map(|&rank| &self.view.entries[rank]).zip(&self.explanations)
+    fn blank_figure(&self) -> String {
+        self.canvas.blank(CHART_SIZE, "Abundance against the outcome")
     }
 }

@@ -1,13 +1,15 @@
 //! One outcome's results, arranged for drawing.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::collections::HashMap;
 
 use super::{
-    plot::{Colour, Font, Mark, Shape},
+    labels::Labels,
+    plot::{Colour, Font, INK, Mark, Shape},
     taxon_bands::TaxonBands,
 };
 use crate::{
-    data::{ByFeature, Feature, lineage},
+    data::{ByFeature, Feature, ids::IdMap, lineage},
+    inference::Direction,
     model::Wording,
     neighbours::{Metric, Node},
     numeric::PValue,
@@ -17,16 +19,16 @@ use crate::{
 /// The width of a figure that spans the page.
 pub(super) const WIDE: f64 = 1040.0;
 /// So many clades are named in the figures.
-const CLADES_NAMED: usize = 12;
+pub(super) const CLADES_NAMED: usize = 12;
+/// A feature in fewer samples gets a file of its own only where it is asked for or differs itself.
+const FEWEST_CARRIERS: usize = 5;
 
 /// How a feature is marked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     NoHit,
-    /// One of POST's hits that is not shown to differ itself.
-    Borrowing {
-        is_higher: bool,
-    },
+    /// One of POST's hits that is not shown to differ itself. That test has no direction.
+    Borrowing,
     /// It differs by its own test.
     Own {
         is_higher: bool,
@@ -35,20 +37,14 @@ pub(super) enum Kind {
 
 impl Kind {
     /// From the faintest, which is drawn first.
-    pub const ALL: [Self; 5] = [
-        Self::NoHit,
-        Self::Borrowing { is_higher: false },
-        Self::Borrowing { is_higher: true },
-        Self::Own { is_higher: false },
-        Self::Own { is_higher: true },
-    ];
+    pub const ALL: [Self; 4] =
+        [Self::NoHit, Self::Borrowing, Self::Own { is_higher: false }, Self::Own { is_higher: true }];
 
     /// Vermilion against blue, and dark against light, survive every common kind of colour blindness.
     pub fn colour(self) -> Colour {
         match self {
             Self::NoHit => "#c3c8cd",
-            Self::Borrowing { is_higher: true } => "#f2b572",
-            Self::Borrowing { is_higher: false } => "#7fbfe8",
+            Self::Borrowing => "#9c8fc4",
             Self::Own { is_higher: true } => "#c44e00",
             Self::Own { is_higher: false } => "#005a9c",
         }
@@ -59,7 +55,7 @@ impl Kind {
         let triangle = |is_higher| if is_higher { Shape::Up } else { Shape::Down };
         let (shape, radius) = match self {
             Self::NoHit => (Shape::Dot, 2.3),
-            Self::Borrowing { is_higher } => (triangle(is_higher), 3.6),
+            Self::Borrowing => (Shape::Square, 2.8),
             Self::Own { is_higher } => (triangle(is_higher), 4.4),
         };
         Mark { shape, colour: self.colour(), radius: radius * scale }
@@ -89,11 +85,13 @@ pub(super) struct View<'a> {
     pub clades: &'a [Clade],
     /// Each clade's lead, unless that has no row.
     leads: Vec<Option<Feature>>,
+    pub labels: Labels<'a>,
+    pub census_rows: IdMap<&'a str, usize>,
     /// The features as they are laid out: by the tree, and by lineage where that has no place for them.
     pub layout: Vec<Feature>,
     pub position_of: ByFeature<usize>,
     pub bands: TaxonBands,
-    /// The ranks that get a figure of their own.
+    /// The ranks whose neighbourhoods are drawn, and that get a file of their own.
     pub explained: Vec<usize>,
 }
 
@@ -106,9 +104,7 @@ impl<'a> View<'a> {
             let (feature, own) = (results.discoveries.order[rank], row.own);
             let kind = match own.filter(|_| results.answers.features.is_hit(feature)) {
                 Some(own) => Kind::Own { is_higher: own.difference.effect > 0.0 },
-                None if results.discoveries.post.is_hit(feature) => {
-                    Kind::Borrowing { is_higher: test.effect.estimate > 0.0 }
-                }
+                None if results.discoveries.post.is_hit(feature) => Kind::Borrowing,
                 None => Kind::NoHit,
             };
             Some(Entry { rank, feature, id: row.feature_id, test, own, kind })
@@ -122,27 +118,37 @@ impl<'a> View<'a> {
         let features: HashMap<&str, Feature> = entries.iter().map(|entry| (entry.id, entry.feature)).collect();
         let clades = &results.answers.clades[..];
         let leads: Vec<_> = clades.iter().map(|clade| features.get(clade.lead_id.as_str()).copied()).collect();
-        let marked = |is_own: bool| {
-            let has_kind =
-                move |entry: &&Entry<'_>| entry.kind != Kind::NoHit && matches!(entry.kind, Kind::Own { .. }) == is_own;
-            entries.iter().filter(has_kind).map(|entry| entry.rank).take(most_explained)
-        };
+        let (analysis, study) = (&results.shared.analysis, results.study());
+        let top_leads = leads.iter().take(CLADES_NAMED).flatten().map(|&lead| &entries[rank_of[lead]]);
+        let by_own_test = strongest_first(&entries).into_iter().filter(|entry| matches!(entry.kind, Kind::Own { .. }));
+        let is_seen = |entry: &&Entry<'_>| study.values.row(entry.feature).len() >= FEWEST_CARRIERS;
+        let borrowing = entries.iter().filter(|entry| entry.kind == Kind::Borrowing);
         let mut explained = Vec::new();
-        for rank in leads
-            .iter()
-            .take(CLADES_NAMED)
-            .flatten()
-            .map(|&lead| rank_of[lead])
-            .chain(marked(true))
-            .chain(marked(false))
-        {
-            if explained.len() < most_explained && !explained.contains(&rank) {
-                explained.push(rank);
+        for entry in top_leads.filter(is_seen).chain(by_own_test).chain(borrowing.filter(is_seen)) {
+            if explained.len() < most_explained && !explained.contains(&entry.rank) {
+                explained.push(entry.rank);
             }
         }
+        let labels = Labels::new(&analysis.catalogue);
+        let census_rows = analysis.census.feature_ids.iter().map(String::as_str).zip(0..).collect();
         let position_of = inverse(&layout);
         let run = run.summary();
-        Self { index, run, summary, results, entries, rank_of, clades, leads, layout, position_of, bands, explained }
+        Self {
+            index,
+            run,
+            summary,
+            results,
+            entries,
+            rank_of,
+            clades,
+            leads,
+            labels,
+            census_rows,
+            layout,
+            position_of,
+            bands,
+            explained,
+        }
     }
 
     /// `None` if the feature has no p-value here.
@@ -172,6 +178,11 @@ impl<'a> View<'a> {
         self.borrows() && self.run.options.metric == Metric::Aitchison
     }
 
+    /// Whether permutations stand beside POST's p-values. Under another metric they are those p-values.
+    pub fn shows_permutations(&self) -> bool {
+        self.run.options.permutations.is_some() && self.run.options.metric == Metric::Aitchison
+    }
+
     /// The features that differ, and POST's hits.
     pub fn marked(&self) -> impl Iterator<Item = &Entry<'a>> + Clone {
         self.entries.iter().filter(|entry| entry.kind != Kind::NoHit)
@@ -194,12 +205,37 @@ impl<'a> View<'a> {
         self.entry_of(self.leads[clade.number - 1]?)
     }
 
+    /// A clade's number and its taxon, or else its lead.
+    pub fn clade_name(&self, clade: &Clade) -> String {
+        format!("{}. {}", clade.number, clade.taxon.as_deref().unwrap_or(self.labels.of(&clade.lead_id)))
+    }
+
+    /// A feature's label, and its taxon if that says more.
+    pub fn feature_name(&self, feature: Feature) -> String {
+        let label = self.labels.of(&self.analysis().study.feature_ids[feature]);
+        let taxon = self.taxon(feature).filter(|taxon| !label.replace('_', " ").contains(taxon));
+        taxon.map_or_else(|| label.to_owned(), |taxon| format!("{label} {taxon}"))
+    }
+
     /// The top clades' leads, each with its clade's label of at most `width`.
     pub fn named_leads(&self, width: f64) -> impl Iterator<Item = (&Entry<'a>, String)> {
-        self.clades.iter().take(CLADES_NAMED).filter_map(move |clade| {
-            let name = clade.taxon.as_deref().map_or_else(|| short_id(&clade.lead_id), Cow::from);
-            Some((self.lead_of(clade)?, Font::SMALL.fit(&format!("{}. {name}", clade.number), width).into_owned()))
-        })
+        let named =
+            move |clade| Some((self.lead_of(clade)?, Font::SMALL.fit(&self.clade_name(clade), width).into_owned()));
+        self.clades.iter().take(CLADES_NAMED).filter_map(named)
+    }
+
+    /// The share of each sample that the features with these `ids` have together.
+    pub fn percents<'i>(&self, ids: impl IntoIterator<Item = &'i str>) -> Vec<f64> {
+        let census = &self.analysis().census;
+        let mut percents = vec![0.0; census.depths.len()];
+        for &row in ids.into_iter().filter_map(|id| self.census_rows.get(id)) {
+            census
+                .values
+                .row(row)
+                .iter()
+                .for_each(|(sample, value)| percents[sample] += 100.0 * value / census.depths[sample]);
+        }
+        percents
     }
 
     pub fn wording(&self) -> &'a Wording {
@@ -211,12 +247,12 @@ impl<'a> View<'a> {
         let hit = if self.borrows() { "Neighbourhood hit" } else { "POST hit only" };
         let describe = |kind: Kind| match kind {
             Kind::NoHit => "No hit".to_owned(),
-            Kind::Borrowing { is_higher } => format!("{hit}, {}", direction(is_higher)),
+            Kind::Borrowing => hit.to_owned(),
             Kind::Own { is_higher } => format!("Differs itself, {}", direction(is_higher)),
         };
         let occurs = |kind: &Kind| self.entries.iter().any(|entry| entry.kind == *kind);
         let mut kinds: Vec<_> = Kind::ALL.into_iter().rev().filter(occurs).map(|kind| (kind, describe(kind))).collect();
-        if let Some((_, first)) = kinds.first_mut().filter(|(kind, _)| *kind != Kind::NoHit) {
+        if let Some((_, first)) = kinds.first_mut().filter(|(kind, _)| matches!(kind, Kind::Own { .. })) {
             *first = format!("{first} {}", self.wording().contrast);
         }
         kinds
@@ -243,10 +279,17 @@ pub(super) fn direction(is_higher: bool) -> &'static str {
     if is_higher { "higher" } else { "lower" }
 }
 
-/// A hash or a sequence is cut to its start.
-pub(super) fn short_id(id: &str) -> Cow<'_, str> {
-    let is_opaque = id.len() >= 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || b"GT".contains(&byte));
-    if is_opaque { format!("{}…", &id[..8]).into() } else { id.into() }
+pub(super) fn colour_of(direction: Direction) -> Colour {
+    if direction == Direction::Mixed { INK } else { Kind::Own { is_higher: direction == Direction::Higher }.colour() }
+}
+
+/// By their own tests: those that differ, and then the others, each from the smallest p-value.
+pub(super) fn strongest_first<'v, 'a>(entries: &'v [Entry<'a>]) -> Vec<&'v Entry<'a>> {
+    let mut sorted: Vec<&Entry<'a>> = entries.iter().collect();
+    let p_value = |entry: &Entry<'_>| entry.own.map_or(PValue::ONE, |own| own.difference.p_value);
+    let differs = |entry: &Entry<'_>| matches!(entry.kind, Kind::Own { .. });
+    sorted.sort_by(|left, right| differs(right).cmp(&differs(left)).then(p_value(left).total_cmp(&p_value(right))));
+    sorted
 }
 
 pub(super) fn for_file_name(text: &str) -> String {

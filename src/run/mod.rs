@@ -1,5 +1,6 @@
 //! A whole run. [`Post`] checks the `settings`, makes a `plan` from the `setup`, and lets the `results` flow into a `sink`.
 
+mod catalogue;
 mod kernel;
 mod options;
 mod plan;
@@ -13,6 +14,7 @@ mod sink;
 mod stream;
 mod topic;
 
+pub(crate) use catalogue::Catalogue;
 pub use kernel::{MatrixKind, SampleMatrix};
 pub use options::Options;
 pub use post::Post;

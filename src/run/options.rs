@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::{
+    data::Rank,
     engine::{Device, Route},
     neighbours::{Metric, Neighbours},
     numeric::Adjustment,
@@ -18,6 +19,9 @@ use crate::{
 /// ```
 #[derive(Clone, Debug, Serialize)]
 pub struct Options {
+    /// Pool the features to this rank first
+    pub rank: Option<Rank>,
+
     /// Keep features present in at least this share of the kept samples; up to 0.1, or in as many as a small group has
     pub min_prevalence: f64,
 
@@ -91,6 +95,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            rank: None,
             min_prevalence: 0.1,
             min_abundance: 0.0,
             min_depth: 1.0,

@@ -22,7 +22,7 @@ pub struct Post<'a> {
     pub(crate) model: Model,
     pub(crate) more_outcomes: Vec<String>,
     pub(crate) relatedness: Relatedness<'a>,
-    taxonomy: Option<&'a Taxonomy>,
+    pub(crate) taxonomy: Option<&'a Taxonomy>,
     pub(crate) options: Options,
     pub(crate) listener: Option<Box<Listener<'a>>>,
 }

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use crate::{
-    data::{DistanceMatrix, Tree, ids::IdMap},
+    data::{DistanceMatrix, Pooling, Tree, ids::IdMap},
     error::some_of,
     neighbours::{Relatedness, Spread, match_labels},
     numeric::Significant,
@@ -23,6 +23,16 @@ enum Source<'a> {
     Distances(Cow<'a, DistanceMatrix>),
 }
 
+impl Source<'static> {
+    fn renamed(given: Relatedness<'_>, names: &[&str]) -> Self {
+        match given {
+            Relatedness::None => Self::None,
+            Relatedness::Tree(tree) => Self::Tree(Cow::Owned(tree.with_tip_names(names))),
+            Relatedness::Distances(matrix) => Self::Distances(Cow::Owned(matrix.with_ids(names))),
+        }
+    }
+}
+
 impl<'a> Relatives<'a> {
     /// The `notes` are told of any ids that are matched in another spelling.
     pub fn new(given: Relatedness<'a>, feature_ids: &[String], notes: &mut Vec<String>) -> Self {
@@ -34,13 +44,38 @@ impl<'a> Relatives<'a> {
         }
         notes.extend(matching.note("features", if given.tree().is_some() { "the tree" } else { "the distances" }));
         let source = match given {
-            Relatedness::None => Source::None,
             Relatedness::Tree(tree) if labels.is_empty() => Source::Tree(Cow::Borrowed(tree)),
-            Relatedness::Tree(tree) => Source::Tree(Cow::Owned(tree.with_tip_names(&names))),
             Relatedness::Distances(matrix) if labels.is_empty() => Source::Distances(Cow::Borrowed(matrix)),
-            Relatedness::Distances(matrix) => Source::Distances(Cow::Owned(matrix.with_ids(&names))),
+            _ => Source::renamed(given, &names),
         };
         Self { source, is_feature: matching.is_taken, labels: Arc::new(labels) }
+    }
+
+    pub fn of_tree(tree: Tree) -> Self {
+        Self {
+            is_feature: vec![true; tree.tip_count()],
+            source: Source::Tree(Cow::Owned(tree)),
+            labels: Arc::default(),
+        }
+    }
+
+    /// Each pooled taxon takes the place of its most abundant member that has one. `ids` are those before the `pooling`.
+    pub fn pooled(self, pooling: &Pooling, ids: &[String]) -> Self {
+        let own = labels_of(self.relatedness());
+        let tips: IdMap<&str, usize> = own.iter().copied().zip(0..).collect();
+        let taxa: IdMap<&str, ()> = pooling.table.feature_ids().iter().map(|id| (id.as_str(), ())).collect();
+        // No other tip may pass for a taxon of its name.
+        let unlike_a_taxon =
+            |&name: &&str| if taxa.contains_key(name) { format!("{name} (a tip)") } else { name.to_owned() };
+        let (mut names, mut labels) = (own.iter().map(unlike_a_taxon).collect::<Vec<_>>(), IdMap::default());
+        for (taxon, members) in pooling.table.feature_ids().iter().zip(&pooling.members) {
+            if let Some(&tip) = members.iter().find_map(|&member| tips.get(ids[member].as_str())) {
+                names[tip].clone_from(taxon);
+                labels.insert(taxon.clone(), self.labels.get(own[tip]).map_or(own[tip], String::as_str).to_owned());
+            }
+        }
+        let source = Source::renamed(self.relatedness(), &names.iter().map(String::as_str).collect::<Vec<_>>());
+        Self { source, is_feature: self.is_feature, labels: Arc::new(labels) }
     }
 
     pub fn relatedness(&self) -> Relatedness<'_> {

@@ -4,11 +4,12 @@ use std::ops::RangeInclusive;
 
 use super::Options;
 use crate::{
+    data::Rank,
     engine::{Device, Hardware},
     error::{Error, Result},
     evidence::{Method, Schedule},
     inference::Rule,
-    neighbours::{Borrowing, Grid, LONGEST_GRID, Metric, Neighbours, Relatedness},
+    neighbours::{Borrowing, Grid, LINEAGE_SD, LONGEST_GRID, Metric, Neighbours, Relatedness},
     numeric::Significant,
     study::{Filters, Transform, Values},
 };
@@ -23,6 +24,9 @@ const MOST_FAMILY_WISE_BY_DEFAULT: u32 = 10_000;
 /// Valid [`Options`], with every default filled in that does not depend on the table.
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
+    pub rank: Option<Rank>,
+    /// Whether the lineages take the tree's place.
+    pub borrows_by_lineage: bool,
     pub values: Option<Values>,
     pub min_depth: f64,
     pub matches_depths: bool,
@@ -42,6 +46,8 @@ impl Settings {
     pub fn new(options: &Options, relatedness: Relatedness<'_>) -> Result<Self> {
         options.check()?;
         Ok(Self {
+            rank: options.rank,
+            borrows_by_lineage: options.neighbours == Neighbours::Taxonomy,
             values: options.values,
             min_depth: options.min_depth,
             matches_depths: !options.as_published && !options.keep_all_reads,
@@ -108,7 +114,13 @@ impl Options {
     }
 
     fn borrowing(&self, relatedness: Relatedness<'_>) -> Result<Borrowing> {
-        let is_related = !matches!(relatedness, Relatedness::None);
+        let by_lineage = self.neighbours == Neighbours::Taxonomy;
+        let is_related = by_lineage || !matches!(relatedness, Relatedness::None);
+        if self.metric == Metric::WeightedUnifrac && by_lineage {
+            return Err(Error::Option(
+                "Metric::WeightedUnifrac needs branch lengths, which Neighbours::Taxonomy lacks".into(),
+            ));
+        }
         if self.metric == Metric::WeightedUnifrac && !matches!(relatedness, Relatedness::Tree(_)) {
             return Err(Error::Option("Metric::WeightedUnifrac needs Post::tree".into()));
         }
@@ -118,15 +130,15 @@ impl Options {
         let (c, coabundance_c) = (self.c.as_deref(), self.coabundance_c.as_deref());
         let tree = if is_related { c.unwrap_or(&DEFAULT_GRID) } else { &[] };
         let (tree, coabundance) = match self.neighbours {
-            Neighbours::Tree => (tree, &[][..]),
+            Neighbours::Tree | Neighbours::Taxonomy => (tree, &[][..]),
             Neighbours::Coabundance => (&[][..], coabundance_c.or(c).unwrap_or(&DEFAULT_COABUNDANCE_GRID)),
             Neighbours::Both => (tree, coabundance_c.unwrap_or(&DEFAULT_COABUNDANCE_GRID)),
         };
         Ok(Borrowing {
-            neighbours: self.neighbours,
+            neighbours: if by_lineage { Neighbours::Tree } else { self.neighbours },
             grid: Grid::new(&above_zero(tree), &above_zero(coabundance)),
             checks_scale: c.is_none(),
-            distance_sd: self.distance_sd,
+            distance_sd: self.distance_sd.or(by_lineage.then_some(LINEAGE_SD)),
             metric: self.metric,
         })
     }

@@ -1,16 +1,16 @@
 //! From a run's inputs to what is tested: a comparison for each outcome, and a study for each set of samples.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
-use super::{SampleAccount, Settings, relatives::Relatives};
+use super::{Catalogue, SampleAccount, Settings, relatives::Relatives};
 use crate::{
-    cohort::{Cohort, Model, Roster, joined, named_like_subjects},
-    data::{BySample, FeatureTable, Metadata, TableColumn, Taxonomy, ids::IdMap},
+    cohort::{Cohort, Covariate, Model, Roster, joined, named_like_subjects},
+    data::{BySample, FeatureTable, Metadata, Pooling, TableColumn, Taxonomy, ids::IdMap},
     engine::Compute,
     error::{Result, quoted, refuse, some_of},
     evidence::{Method, Taxa, Tester},
     model::{Covariates, NullModel, Outcome, Subjects, code_outcome, level_sizes},
-    neighbours::{Hierarchy, Neighbourhoods, Relatedness},
+    neighbours::{Hierarchy, Neighbourhoods, Relatedness, tree_of_lineages},
     numeric::median,
     study::{Census, FeatureAccount, Filters, Inputs, Study, Values},
 };
@@ -24,7 +24,8 @@ pub(crate) struct Setup<'a> {
     pub inputs: Inputs<'a>,
     pub metadata: &'a Metadata,
     pub relatives: Relatives<'a>,
-    pub taxonomy: Option<&'a Taxonomy>,
+    pub taxonomy: Option<Cow<'a, Taxonomy>>,
+    catalogue: Arc<Catalogue>,
     pub settings: Settings,
     /// What was matched or set aside in joining the inputs.
     pub notes: Vec<String>,
@@ -48,6 +49,9 @@ pub(crate) struct Comparison {
     pub name: String,
     pub outcome: Arc<dyn Outcome>,
     pub account: SampleAccount,
+    pub subjects: Option<Subjects>,
+    /// When each sample was taken, where subjects were followed over time.
+    pub times: Option<Covariate>,
 }
 
 /// A comparison that is ready to be tested.
@@ -61,6 +65,10 @@ pub(super) struct Planned {
 #[derive(Debug)]
 pub(crate) struct Analysis {
     pub study: Study,
+    /// The same samples with all their features, and the ids of those that thinning then took.
+    pub census: Census,
+    pub lost_in_thinning: Vec<String>,
+    pub catalogue: Arc<Catalogue>,
     pub neighbourhoods: Neighbourhoods,
     /// The tree's own label for each feature that has another id in the table.
     pub labels: Arc<IdMap<String, String>>,
@@ -75,11 +83,35 @@ impl<'a> Setup<'a> {
         settings: &Settings,
     ) -> Result<Self> {
         let (mut settings, mut notes) = (settings.clone(), Vec::new());
-        let inputs = Inputs::new(joined(table, metadata, &mut notes)?, settings.values)?;
-        let relatives = Relatives::new(relatedness, inputs.table.feature_ids(), &mut notes);
+        let (mut table, mut taxonomy) = (joined(table, metadata, &mut notes)?, taxonomy.map(Cow::Borrowed));
+        let relatedness = if settings.borrows_by_lineage { Relatedness::None } else { relatedness };
+        let mut relatives = Relatives::new(relatedness, table.feature_ids(), &mut notes);
         let own_sd = || relatives.distance_sd(settings.method.safeguards, &mut notes);
         settings.borrowing.distance_sd = settings.borrowing.distance_sd.or_else(own_sd);
-        Ok(Self { inputs, metadata, relatives, taxonomy, settings, notes, subject_like: named_like_subjects(metadata) })
+
+        let mut pooled = Vec::new();
+        if let Some(rank) = settings.rank
+            && let Some(pooling) = Pooling::new(&table, taxonomy.as_deref(), rank)?
+        {
+            let ids = table.feature_ids();
+            notes.push(format!(
+                "pooled the {} features into {} taxa, by {}",
+                ids.len(),
+                pooling.members.len(),
+                rank.name()
+            ));
+            for (taxon, members) in pooling.members.iter().enumerate() {
+                pooled.extend(members.iter().map(|&member| (ids[member].clone(), taxon)));
+            }
+            relatives = relatives.pooled(&pooling, ids);
+            (taxonomy, table) = (pooling.table.taxonomy().cloned().map(Cow::Owned), Cow::Owned(pooling.table));
+        }
+        if settings.borrows_by_lineage {
+            relatives = Relatives::of_tree(tree_of_lineages(table.feature_ids(), taxonomy.as_deref())?);
+        }
+        let catalogue = Arc::new(Catalogue::new(&table, taxonomy.as_deref(), pooled));
+        let (inputs, subject_like) = (Inputs::new(table, settings.values)?, named_like_subjects(metadata));
+        Ok(Self { inputs, metadata, relatives, taxonomy, catalogue, settings, notes, subject_like })
     }
 
     pub fn roster(&self) -> Roster<'_> {
@@ -95,7 +127,8 @@ impl<'a> Setup<'a> {
     }
 
     pub fn comparison(&self, model: &Model) -> Result<(Comparison, WorkKey)> {
-        let Cohort { columns, design, subjects, possible_subjects, outcome, dropped } = self.roster().cohort(model)?;
+        let Cohort { columns, design, subjects, possible_subjects, times, outcome, dropped } =
+            self.roster().cohort(model)?;
         let (name, residual_df) = (model.outcome_name()?.to_owned(), columns.len() - design.rank());
         let outcome =
             code_outcome(outcome, &design).map_err(|error| error.at(format_args!("outcome {}", quoted(&name))))?;
@@ -129,7 +162,7 @@ impl<'a> Setup<'a> {
                 .as_ref()
                 .map(|shares| shares.iter().copied().fold(1.0, f64::min).recip()),
         };
-        Ok((Comparison { name, outcome, account }, key))
+        Ok((Comparison { name, outcome, account, subjects: key.covariates.subjects.clone(), times }, key))
     }
 
     fn filters(&self, outcome: &dyn Outcome) -> Filters {
@@ -185,12 +218,14 @@ impl<'a> Setup<'a> {
     ) -> Result<(Analysis, Taxa)> {
         let (Settings { transform, borrowing, .. }, relatedness) = (&self.settings, self.relatives.relatedness());
         let mut census = Census::new(inputs, columns);
-        let absent = census.absent;
+        let (absent, mut lost_in_thinning) = (census.absent, Vec::new());
         if let Some(shares) = kept_reads {
-            census = Census::new(&inputs.matched(columns, shares)?, columns);
+            let before = std::mem::replace(&mut census, Census::new(&inputs.matched(columns, shares)?, columns));
+            let mut left = census.feature_ids.iter().peekable();
+            lost_in_thinning.extend(before.feature_ids.into_iter().filter(|id| left.next_if_eq(&id).is_none()));
         }
         let mut study = Study::new(&census, filters, *transform)?;
-        let hierarchy = || Hierarchy::new(&census.feature_ids, relatedness.tree(), self.taxonomy);
+        let hierarchy = || Hierarchy::new(&census.feature_ids, relatedness.tree(), self.taxonomy.as_deref());
         let (neighbourhoods, taxa) = rayon::join(
             || Neighbourhoods::new(&study, relatedness, borrowing),
             || Taxa::new(&census, &study, filters, hierarchy()),
@@ -202,12 +237,13 @@ impl<'a> Setup<'a> {
             unplaced.iter().flat_map(|&feature| study.values.row(feature).values).fold(0.0, |sum, value| sum + value);
         study.account = FeatureAccount {
             absent,
-            lost_in_thinning: census.absent - absent,
+            lost_in_thinning: lost_in_thinning.len(),
             not_in_tree: unplaced.len(),
             share_not_in_tree: their_reads / study.depths.iter().sum::<f64>(),
             ..study.account
         };
-        Ok((Analysis { study, neighbourhoods, labels: Arc::clone(&self.relatives.labels) }, taxa))
+        let (catalogue, labels) = (Arc::clone(&self.catalogue), Arc::clone(&self.relatives.labels));
+        Ok((Analysis { study, census, lost_in_thinning, catalogue, neighbourhoods, labels }, taxa))
     }
 }
 

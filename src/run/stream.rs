@@ -86,7 +86,7 @@ impl<'a> Stream<'a> {
         let Self { setup, compute, .. } = *self;
         let analyse = || setup.analysis(&setup.inputs, &key.columns, key.filters, key.kept_reads.as_ref());
         let (analysis, taxa) = compute.monitor.time(Stage::Study, analyse)?;
-        let shared = Arc::new(Shared::new(analysis, setup.taxonomy, Arc::clone(&self.layout)));
+        let shared = Arc::new(Shared::new(analysis, setup.taxonomy.as_deref(), Arc::clone(&self.layout)));
         Ok(Station { key: key.clone(), shared, taxa, legacy: Legacy::default(), geometries: Geometries::default() })
     }
 
@@ -113,7 +113,7 @@ impl<'a> Stream<'a> {
     }
 
     fn conclude(&self, station: &Station, ready: Vec<(Planned, Evidence)>) -> Vec<OutcomeResults> {
-        let (rule, taxonomy) = (self.setup.settings.rule, self.setup.taxonomy);
+        let (rule, taxonomy) = (self.setup.settings.rule, self.setup.taxonomy.as_deref());
         let tester = TaxonTester::new(&station.taxa, &station.key.covariates, &station.geometries);
         let conclude = |(Planned { comparison, null_models, .. }, evidence): (Planned, Evidence)| {
             let (discoveries, of_taxa) = (Discoveries::new(&evidence, rule), tester.test(&null_models));

@@ -68,6 +68,7 @@ pub(crate) struct Study {
     /// Each sample's total before the feature filter.
     pub depths: Vec<f64>,
     pub abundances: LogAbundances,
+    pub filters: Filters,
     pub account: FeatureAccount,
 }
 
@@ -99,7 +100,7 @@ impl Study {
 
         let (abundances, sample_ids) = (transform.apply(&values, &depths, census.kind), census.sample_ids.clone());
         let (feature_ids, census_rows) = (feature_ids.into(), census_rows.into());
-        Ok(Self { feature_ids, census_rows, sample_ids, values, depths, abundances, account })
+        Ok(Self { feature_ids, census_rows, sample_ids, values, depths, abundances, filters, account })
     }
 
     pub fn feature_named(&self, id: &str) -> Option<Feature> {

@@ -52,6 +52,48 @@ test_that("a phyloseq object brings its tree, samples and lineages", {
   expect_true(all(run(object, tree = NULL)$best_c == 0))
 })
 
+test_that("an experiment brings its tree, samples and lineages", {
+  need(requireNamespace("SummarizedExperiment", quietly = TRUE), "the package SummarizedExperiment")
+  study <- read_study()
+  expected <- run(study$table, study$tree, study$metadata, covariates = ~age)
+  plain <- SummarizedExperiment::SummarizedExperiment(
+    list(logs = log1p(study$table), counts = study$table),
+    rowData = data.frame(Kingdom = "Bacteria", Genus = toupper(rownames(study$table)), length = 250),
+    colData = study$metadata, metadata = list(note = "a", phylogeny = study$tree)
+  )
+  results <- run(plain, covariates = ~age)
+  expect_identical(results$log10_p, expected$log10_p)
+  expect_identical(results$taxonomy, paste0("Bacteria; ", toupper(results$feature_id)))
+  expect_true(all(run(plain, tree = NULL)$best_c == 0))
+
+  # The two slots of the package's own class, which Debian lacks. Its tips need not be named as the rows are.
+  with_tree <- methods::setClass(
+    "TreeSummarizedExperiment", contains = class(plain), slots = c(rowTree = "list", rowLinks = "ANY"),
+    where = environment()
+  )
+  links <- SummarizedExperiment::rowData(plain)[0]
+  links$nodeNum <- match(rownames(plain), study$tree$tip.label)
+  links$isLeaf <- TRUE
+  links$whichTree <- "phylo"
+  study$tree$tip.label <- rev(study$tree$tip.label)
+  linked <- with_tree(plain, rowTree = list(phylo = study$tree), rowLinks = links)
+  expect_identical(run(linked, covariates = ~age)$log10_p, expected$log10_p)
+  linked@rowLinks$isLeaf[1] <- FALSE
+  expect_error(run(linked), "not tips")
+})
+
+test_that("calibrate gives the command's tables", {
+  study <- read_study()
+  found <- calibrate(
+    study$table, study$tree, study$metadata, outcome = "group", samples = c(40, 120), planted = 1, quiet = TRUE
+  )
+  flags <- c("calibrate", study$flags, "--outcome=group", "--samples=40,120", "--planted=1")
+  printed <- system2(phylopost_command(), shQuote(flags), stdout = TRUE, stderr = FALSE)
+  expect_identical(capture.output(print(found)), printed)
+  expect_identical(found$power$samples, rep(c(40L, 120L), 3))
+  expect_gt(found$power$feature_power.share[6], found$power$feature_power.share[1])
+})
+
 test_that("ids stay text, in the table and in the tree", {
   study <- read_study()
   ids <- c("001", "1", "1.0", "NA", "1e5", "=SUM(A1)", "it's \"b\" (c):d;", "\u00dcn\u00ef", "T")

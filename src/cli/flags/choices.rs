@@ -39,6 +39,7 @@ choices! { Neighbours:
     Tree = "tree", "Its relatives in the tree or distance matrix";
     Coabundance = "coabundance", "Features whose abundance follows its own; needs no tree";
     Both = "both", "Each kind in turn, combined";
+    Taxonomy = "taxonomy", "Its relatives by their lineages, in place of a tree";
 }
 
 choices! { Metric:

@@ -7,7 +7,7 @@ mod run;
 mod simulation;
 mod wording;
 
-pub(super) use calibration::{NullCheckFlags, NullFlags, PowerFlags};
+pub(crate) use calibration::{CalibrationFlags, Checks};
 pub(crate) use rows::RowFlags;
 pub(crate) use run::{OptionFlags, TableFlags};
 pub(super) use simulation::{CommunityFlags, SimulationFlags};

@@ -1,6 +1,7 @@
 //! The flags of a run.
 
 use crate::{
+    data::Rank,
     engine::{Device, Route},
     io::TableOptions,
     neighbours::{Metric, Neighbours},
@@ -132,6 +133,7 @@ impl OptionFlags {
             route,
         } = self.clone();
         Options {
+            rank: None,
             min_prevalence,
             min_abundance,
             min_depth,
@@ -161,9 +163,9 @@ impl OptionFlags {
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct TableFlags {
-    /// The rank of a table that lists several, such as genus (default: every terminal clade)
+    /// Pool the features to this rank, such as genus; of a table that lists several ranks, read that one
     #[arg(long, help_heading = "Inputs")]
-    rank: Option<String>,
+    pub rank: Option<Rank>,
 
     /// The label of a mothur .shared table, such as 0.03 (default: the first)
     #[arg(long, help_heading = "Inputs")]
@@ -177,6 +179,6 @@ pub(crate) struct TableFlags {
 impl TableFlags {
     pub fn get(&self) -> TableOptions {
         let Self { rank, label, sheet } = self.clone();
-        TableOptions { rank, label, sheet }
+        TableOptions { rank: rank.map(|rank| rank.name().to_owned()), label, sheet }
     }
 }

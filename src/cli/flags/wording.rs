@@ -1,7 +1,8 @@
 //! The library's messages name a setting by its path in Rust. Here that becomes its flag.
 
 /// Types whose fields or methods are flags of the same name.
-const SETTINGS: [&str; 7] = ["Options", "Post", "Nulls", "NullCheck", "PowerCheck", "Simulation", "SyntheticCommunity"];
+const SETTINGS: [&str; 8] =
+    ["Options", "Post", "Nulls", "NullCheck", "PowerCheck", "SizeCheck", "Simulation", "SyntheticCommunity"];
 /// Types that are one flag, whose variants are its values.
 const CHOICES: [&str; 3] = ["Device", "Metric", "Neighbours"];
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{
-    Continuous, Lottery, Outcome, OutcomeCoding, Wording,
+    Continuous, Lottery, Outcome, OutcomeCoding, Scene, Wording,
     checks::check_regressors,
     continuous::{ranks, trimmed},
 };
@@ -71,8 +71,8 @@ impl Outcome for Curved {
         &self.number.values
     }
 
-    fn axis(&self) -> (&[f64], Option<&str>) {
-        (self.values(), Some(&self.number.name))
+    fn scene(&self, _: &str) -> Scene {
+        Scene::Variables(vec![self.number.clone()])
     }
 
     fn parts(&self) -> &[String] {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{
-    Continuous, Lottery, Outcome, OutcomeCoding, Wording,
+    Continuous, Lottery, Outcome, OutcomeCoding, Scene, Wording,
     checks::check_regressors,
     continuous::{ranks, trimmed},
 };
@@ -64,8 +64,8 @@ impl Outcome for Interaction {
         &self.variables[0].values
     }
 
-    fn axis(&self) -> (&[f64], Option<&str>) {
-        (&self.columns[0], Some(&self.labels[0]))
+    fn scene(&self, _: &str) -> Scene {
+        Scene::Variables(self.variables.clone())
     }
 
     fn groups(&self) -> &[String] {

@@ -27,7 +27,7 @@ use survival::Survival;
 
 use super::{Covariates, NullModel};
 use crate::{
-    cohort::{Design, OutcomeValues},
+    cohort::{Covariate, Design, OutcomeValues, Shape},
     error::Result,
 };
 
@@ -36,9 +36,10 @@ pub(crate) trait Outcome: Debug + Send + Sync {
     /// For each sample, its number or the place of its level.
     fn values(&self) -> &[f64];
 
-    /// What a figure sets the samples out by, and its label where the outcome's name will not do.
-    fn axis(&self) -> (&[f64], Option<&str>) {
-        (self.values(), None)
+    /// What a figure sets the samples out by. `name` is the outcome's column.
+    fn scene(&self, name: &str) -> Scene {
+        let shape = if self.levels().is_empty() { Shape::Number } else { Shape::Levels(self.levels().to_vec()) };
+        Scene::Variables(vec![Covariate { name: name.to_owned(), values: self.values().to_vec(), shape }])
     }
 
     /// The levels, the reference first. A number has none.
@@ -81,6 +82,14 @@ pub(crate) trait Outcome: Debug + Send + Sync {
     fn exposure(&self) -> Vec<f64> {
         self.values().iter().map(|&value| f64::from(value == 1.0)).collect()
     }
+}
+
+/// An outcome as its user thinks of it, for figures.
+pub(crate) enum Scene {
+    /// One, or those of an interaction.
+    Variables(Vec<Covariate>),
+    /// A censored time is negative, also if it is zero.
+    Lifetimes { times: Vec<f64>, event: String },
 }
 
 /// Phrases about an outcome, for reports.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{
-    Lottery, Outcome, OutcomeCoding, Wording,
+    Lottery, Outcome, OutcomeCoding, Scene, Wording,
     continuous::{ranks, trimmed},
 };
 use crate::{
@@ -53,8 +53,8 @@ impl Outcome for Survival {
         &self.lifetimes.times
     }
 
-    fn axis(&self) -> (&[f64], Option<&str>) {
-        (&self.lifetimes.martingales, Some("Events less those expected"))
+    fn scene(&self, _: &str) -> Scene {
+        Scene::Lifetimes { times: self.lifetimes.times.clone(), event: self.event.clone() }
     }
 
     fn null_models(&self, covariates: &Covariates, safeguards: bool) -> Result<Vec<NullModel>> {

@@ -131,10 +131,21 @@ impl Path {
 }
 
 /// A drawing in progress. Later shapes cover earlier ones.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Svg(String);
 
 impl Svg {
+    pub fn append(&mut self, other: &Self) {
+        self.0 += &other.0;
+    }
+
+    /// Shapes whose `data-clade` tells a page's script what they stand for.
+    pub fn of_clade(&mut self, number: usize, draw: impl FnOnce(&mut Self)) {
+        put(&mut self.0, format_args!(r#"<g data-clade="{number}">"#));
+        draw(self);
+        self.0.push_str("</g>\n");
+    }
+
     pub fn path(&mut self, path: &Path, paint: Paint) {
         if !path.0.is_empty() {
             put(&mut self.0, format_args!("<path {paint} d=\"{}\"/>\n", path.0));

@@ -1,0 +1,79 @@
+//! The ranks of a lineage, and where each stands in one.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::lineage;
+use crate::error::{Error, Result, quoted};
+
+/// A taxonomic rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rank {
+    /// `d__`.
+    Domain,
+    /// `k__`.
+    Kingdom,
+    /// `p__`.
+    Phylum,
+    /// `c__`.
+    Class,
+    /// `o__`.
+    Order,
+    /// `f__`.
+    Family,
+    /// `g__`.
+    Genus,
+    /// `s__`.
+    Species,
+    /// `t__`.
+    Strain,
+}
+
+/// From the top down, with the letter that marks each in a lineage.
+const RANKS: [(Rank, &str, &str); 9] = [
+    (Rank::Domain, "d", "domain"),
+    (Rank::Kingdom, "k", "kingdom"),
+    (Rank::Phylum, "p", "phylum"),
+    (Rank::Class, "c", "class"),
+    (Rank::Order, "o", "order"),
+    (Rank::Family, "f", "family"),
+    (Rank::Genus, "g", "genus"),
+    (Rank::Species, "s", "species"),
+    (Rank::Strain, "t", "strain"),
+];
+
+impl Rank {
+    pub(crate) fn name(self) -> &'static str {
+        RANKS[self as usize].2
+    }
+
+    /// The rank that a name such as `g__Blautia` is marked with.
+    pub(crate) fn marked(name: &str) -> Option<Self> {
+        let letter = name.trim_start().get(..3)?.strip_suffix("__")?;
+        RANKS.iter().find(|rank| rank.1 == letter).map(|rank| rank.0)
+    }
+
+    /// A `lineage`'s bare names with their ranks, as far as they name something. Those without a mark count from the kingdom.
+    pub(crate) fn of_each(lineage: &str) -> Vec<(Self, &str)> {
+        let names = lineage::parts(lineage).zip(lineage::ranks(lineage));
+        let names = names.skip_while(|(_, name)| name.eq_ignore_ascii_case("root"));
+        let by_place = RANKS[Self::Kingdom as usize..].iter().map(|rank| rank.0).chain(std::iter::repeat(Self::Strain));
+        names.zip(by_place).map(|((part, name), by_place)| (Self::marked(part).unwrap_or(by_place), name)).collect()
+    }
+}
+
+impl FromStr for Rank {
+    type Err = Error;
+
+    /// From its name or its letter.
+    fn from_str(text: &str) -> Result<Self> {
+        let found =
+            RANKS.iter().find(|(_, letter, name)| [letter, name].iter().any(|form| form.eq_ignore_ascii_case(text)));
+        let names = RANKS.map(|rank| rank.2).join(", ");
+        found
+            .map(|rank| rank.0)
+            .ok_or_else(|| Error::Option(format!("{} is not a rank; use one of {names}", quoted(text))))
+    }
+}
