@@ -10,7 +10,7 @@ use super::{
     Values, depth, depths,
     reads::Reads,
     transform::COMMON_PREVALENCE,
-    values::{are_alike, are_levelled, check_abundances, has_fraction},
+    values::{are_alike, check_abundances, has_fraction, may_be_reads},
 };
 use crate::{
     data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
@@ -53,7 +53,7 @@ impl<'a> Inputs<'a> {
         // Counts that each sample has scaled in its own way are shares, whatever they sum to.
         let is_scaled = match &reads {
             Some(reads) => !are_alike(reads.sample_units()),
-            None => has_fraction(&table) && are_levelled(&depths),
+            None => has_fraction(&table) && !may_be_reads(&table, &depths),
         };
         if is_scaled && shows_units(&table) {
             found = Values::Proportions;

@@ -1,5 +1,7 @@
 //! What a table's numbers are.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::{
@@ -14,6 +16,8 @@ const LARGEST_PERCENT_TOTAL: f64 = 110.0;
 const ALIKE: f64 = 0.03;
 /// Totals within this factor are more even than sequencing leaves them, as those of RPKM or of a part of a CPM table are.
 const LEVELLED: f64 = 1.5;
+/// The tenth percentile of estimated reads lies between these. Coverages lie below, and cells in a gram above.
+const SMALL_ESTIMATES: Range<f64> = 0.25..1e4;
 /// No table of counts has all its logarithms above this, in any base from 2.
 const LARGEST_LOGARITHM: f64 = 40.0;
 /// Abundances are skewed. The 99th percentile of their logarithms is under so many times the median, and values
@@ -67,10 +71,10 @@ pub(super) fn are_alike(values: &[f64]) -> bool {
     high <= (1.0 + ALIKE) * low
 }
 
-/// Whether the samples' `totals` look as if their depths were divided out.
-pub(super) fn are_levelled(totals: &[f64]) -> bool {
+/// Whether fractional values may be estimates of reads, so that the samples' `totals` are their depths.
+pub(super) fn may_be_reads(table: &FeatureTable, totals: &[f64]) -> bool {
     let [low, high] = usual_range(totals.iter().copied());
-    high <= LEVELLED * low
+    high > LEVELLED * low && SMALL_ESTIMATES.contains(&quantile(non_zero(table), 0.1))
 }
 
 /// Refuses a table that holds neither counts nor shares.

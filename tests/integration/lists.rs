@@ -278,7 +278,7 @@ fn calibrate_checks_both_lists() {
         .tree(&tree)
         .options(Options { alpha: 0.2, ..Options::default() });
     let calibration = Calibration::new(&post, Nulls::default()).unwrap();
-    let errors = calibration.null_errors(&NullCheck { replicates: 200, ..NullCheck::default() }).unwrap();
+    let errors = calibration.null_errors(&NullCheck { replicates: 200 }).unwrap();
     for rate in [errors.any_clade, errors.any_feature] {
         assert!(rate.share > 0.03 && rate.share < 0.2 + 2.0 * rate.standard_error, "{rate:?}");
     }

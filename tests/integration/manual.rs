@@ -77,6 +77,10 @@ fn the_commands_of_the_tutorial_print_what_it_shows() {
     for (example, name) in stand_ins {
         fs::copy(Path::new(ROOT).join("examples/study").join(example), folder.path().join(name)).unwrap();
     }
+    let shotgun = artifacts.join("../../cases/metaphlan_gtdb_ranks");
+    for (case, name) in [("table.tsv", "merged_abundances.txt"), ("metadata.tsv", "subjects.tsv")] {
+        fs::copy(shotgun.join(case), folder.path().join(name)).unwrap();
+    }
     assert!(run_page("docs/tutorial.md", folder.path()) > 0);
     assert!(folder.path().join("report.html").exists());
 }

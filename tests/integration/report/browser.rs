@@ -110,8 +110,8 @@ impl Browser {
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"]
-            .take()
+        let request = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
+        self.call("Runtime.evaluate", request)["result"]["value"].take()
     }
 
     /// The text of each element that matches and is not hidden.
@@ -136,6 +136,37 @@ impl Browser {
             let event = json!({"type": kind, "x": centre[0], "y": centre[1], "button": "left", "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }
+    }
+
+    pub fn press(&mut self, key: &str, code: u8) {
+        let text = if key == "Enter" { "\r" } else { "" };
+        for kind in ["keyDown", "keyUp"] {
+            let event = json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
+    pub fn set_width(&mut self, width: u32) {
+        let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    pub fn reload(&mut self) {
+        self.send("Page.reload", json!({})).unwrap();
+        self.wait_for(|message| message["method"] == "Page.loadEventFired");
+    }
+
+    pub fn back(&mut self) {
+        self.evaluate("new Promise((done) => { addEventListener('popstate', () => done()); history.back() })");
+    }
+
+    /// The text of the file that this button offers.
+    pub fn download(&mut self, button: &str) -> String {
+        self.evaluate(
+            "URL.createObjectURL = (blob) => { window.offered = blob }; HTMLAnchorElement.prototype.click = () => {}",
+        );
+        self.click(button, "");
+        serde_json::from_value(self.evaluate("offered.text()")).unwrap()
     }
 
     /// Types over what the search box holds.

@@ -9,10 +9,13 @@ fn the_folder_holds_the_pages_figures_and_the_annotation() {
     let folder = Folder::example(&[]);
     folder.report_with_tree("group");
     let (page, names) = (folder.read("report.html"), folder.figure_names());
-    let overview: Vec<&String> = names.iter().filter(|name| !name.starts_with("feature_")).collect();
-    let expected = "borrowing.svg empress.tsv itol_effects.txt itol_hits.txt manhattan.svg qq.svg tree.svg volcano.svg";
+    let overview: Vec<&String> =
+        names.iter().filter(|name| !name.starts_with("feature_") && !name.starts_with("clade_")).collect();
+    let expected =
+        "borrowing.svg empress.tsv forest.svg itol_effects.txt itol_hits.txt manhattan.svg qq.svg tree.svg volcano.svg";
     assert_eq!(overview, expected.split(' ').collect::<Vec<_>>());
-    for name in names.iter().filter(|name| name.ends_with(".svg")) {
+    assert!(names.iter().any(|name| name.starts_with("clade_")));
+    for name in overview.iter().filter(|name| name.ends_with(".svg")) {
         assert!(page.contains(&folder.read(&format!("figures/{name}"))), "{name}");
     }
 
@@ -42,11 +45,11 @@ fn the_page_is_the_same_on_any_number_of_threads() {
 }
 
 #[test]
-fn the_page_of_25_000_features_is_under_5_megabytes() {
+fn the_page_of_25_000_features_is_under_10_megabytes() {
     let model = Model::new("hours_after_sunrise").covariates("age_days + season + storage + seq_run");
     let Some(results) = unfiltered_results("meerkat", "table.tsv.gz", model) else { return };
     let page = Report::new(&results).html();
-    assert!(page.len() < 5_000_000, "{}", page.len());
+    assert!(page.len() < 10_000_000, "{}", page.len());
     assert!(page.contains(results.rows().filter(|row| row.test.is_some()).last().unwrap().feature_id));
 }
 

@@ -4,6 +4,7 @@ mod browser;
 mod clades;
 mod files;
 mod page;
+mod ranks;
 
 use std::{
     fs,
@@ -95,12 +96,23 @@ impl Folder {
         names
     }
 
-    /// Every row of a tab-separated file, as a spreadsheet splits it.
     fn cells(&self, name: &str) -> Vec<Vec<String>> {
-        let reader =
-            csv::ReaderBuilder::new().delimiter(b'\t').has_headers(false).flexible(true).from_path(self.path(name));
-        reader.unwrap().deserialize().map(Result::unwrap).collect()
+        cells_of(&self.read(name))
     }
+
+    /// A column of the results.
+    fn column(&self, name: &str) -> Vec<String> {
+        let rows = self.cells("results.tsv");
+        let column = rows[0].iter().position(|own| own == name).unwrap();
+        rows[1..].iter().map(|row| row[column].clone()).collect()
+    }
+}
+
+/// Every row of a tab-separated text, as a spreadsheet splits it.
+fn cells_of(text: &str) -> Vec<Vec<String>> {
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(b'\t').has_headers(false).flexible(true).from_reader(text.as_bytes());
+    reader.deserialize().map(Result::unwrap).collect()
 }
 
 /// The paper's analysis of its bacterial vaginosis study, if the data are there.

@@ -125,3 +125,25 @@ fn the_command_refuses_what_it_cannot_do() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(message), "{output:?}");
     }
 }
+
+#[test]
+fn power_grows_with_samples_and_effect_and_is_that_of_a_study_of_the_size() {
+    let check = PowerCheck { planted: 40, scenarios: vec![Scenario::SignByHub], hubs: 4, ..PowerCheck::default() };
+    let curves = |samples, sizes| {
+        let study = Study::new(samples, 150, 0.5);
+        let post = study.post(Model::new("group"), Options::default());
+        let sizes = phylopost::SizeCheck { samples: sizes, effects: vec![0.7, 2.0] };
+        Calibration::new(&post, Nulls::default()).unwrap().power_by_size(&check, &sizes).unwrap()
+    };
+    let (small, large) = (curves(60, vec![120, 30, 60]), curves(120, vec![120]));
+    let power: Vec<f64> = small.points.iter().map(|point| point.feature_power.share).collect();
+    assert!(power[..3].is_sorted() && power[3..].is_sorted() && power[5] > power[2].max(power[3]) + 0.1, "{small}");
+    for (beyond, own) in [&small.points[2], &small.points[5]].into_iter().zip(&large.points) {
+        let (beyond, own) = (beyond.feature_power, own.feature_power);
+        assert!(
+            (beyond.share - own.share).abs() < 3.0 * beyond.standard_error.hypot(own.standard_error),
+            "{small}\n{large}"
+        );
+    }
+    assert!(small.plot().contains("7.39-fold") && small.to_string().contains("Beyond the study's 60 samples"));
+}

@@ -93,12 +93,16 @@ fn replicates_that_show_no_reads_are_refused_where_their_depths_differ() {
 }
 
 #[test]
-fn estimates_with_levelled_totals_are_proportions_whatever_they_sum_to() {
+fn estimates_are_proportions_where_their_totals_are_levelled_or_no_reads() {
     let as_estimate = |feature: usize, reads: &[f64]| reads[feature] * (0.4 * (feature as f64 * reads[0]).sin()).exp();
     let as_rpkm = |feature: usize, reads: &[f64]| 3e4 * as_estimate(feature, reads) / reads.iter().sum::<f64>();
     let depth = |sample: usize| [2000.0, 2000.0, 6000.0, 6000.0][sample % 4];
     assert_eq!(summary(&replicates(1, 40, depth, as_estimate)).values, Values::Counts);
     assert_eq!(summary(&replicates(1, 40, depth, as_rpkm)).values, Values::Proportions);
+    for scale in [0.01, 1e6] {
+        let scaled = |feature: usize, reads: &[f64]| scale * as_estimate(feature, reads);
+        assert_eq!(summary(&replicates(1, 40, depth, scaled)).values, Values::Proportions);
+    }
 }
 
 #[test]
