@@ -3,8 +3,8 @@
     python3 benches/compare.py target/release/phylopost STUDIES --baselines FOLDER [MODEL ...]
 
 STUDIES holds models.tsv (model, study, outcome, case, covariates) and a folder for each study, with table.tsv[.gz],
-tree.nwk and metadata.tsv. FOLDER holds post_reference.py and torch_baselines.py. A row is left out where its program
-or device is absent.
+tree.nwk and metadata.tsv. FOLDER holds post_reference.py and torch_baselines.py. The peers are R packages. A row is
+left out where its program or device is absent.
 """
 
 import argparse
@@ -19,8 +19,9 @@ from pathlib import Path
 
 from timing import has_gpu, print_row, study_arguments, time_test
 
+PEERS = {"LinDA": "LinDA", "MaAsLin 3": "maaslin3", "POSTm": "POSTm"}
 # POSTm needs days for the large studies.
-MOST_FEATURES_FOR_POSTM = 1000
+MOST_FEATURES_FOR_PEERS = 1000
 
 
 def lapack_core_seconds(baselines: Path, folder: Path, model: list[str], targets: int) -> float:
@@ -38,11 +39,11 @@ def torch_seconds(baselines: Path, folder: Path, model: list[str]) -> list[tuple
     return re.findall(r"(exact|lanczos) ([\d.]+) s", subprocess.run(command, capture_output=True, text=True).stdout)
 
 
-def postm_core_seconds(table: Path, row: dict[str, str], min_prevalence: str) -> float | None:
+def peer_core_seconds(package: str, table: Path, row: dict[str, str], min_prevalence: str) -> float | None:
     if not shutil.which("Rscript"):
         return None
-    arguments = [str(table), row["outcome"], row["case"], row["covariates"], min_prevalence]
-    run = subprocess.run(["Rscript", str(Path(__file__).with_name("postm.R")), *arguments], capture_output=True)
+    arguments = [package, str(table), row["outcome"], row["case"], row["covariates"], min_prevalence]
+    run = subprocess.run(["Rscript", str(Path(__file__).with_name("peer.R")), *arguments], capture_output=True)
     return float(run.stdout.split()[-1]) if run.returncode == 0 else None
 
 
@@ -66,10 +67,10 @@ def compare(options: argparse.Namespace, row: dict[str, str]) -> None:
     if options.baselines and "GPU" in ways and importlib.util.find_spec("torch"):
         for name, seconds in torch_seconds(options.baselines, folder, model):
             print_row([row["model"], f"PyTorch {name}", "", "", seconds, "", ""])
-    if timing.summary["features"]["kept"] <= MOST_FEATURES_FOR_POSTM and (
-        postm := postm_core_seconds(table, row, options.min_prevalence)
-    ):
-        print_row([row["model"], "POSTm", "", postm, "", "", ""])
+    if timing.summary["features"]["kept"] <= MOST_FEATURES_FOR_PEERS:
+        for name, package in PEERS.items():
+            if cores := peer_core_seconds(package, table, row, options.min_prevalence):
+                print_row([row["model"], name, "", cores, "", "", ""])
 
 
 def main() -> None:

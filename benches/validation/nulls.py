@@ -135,11 +135,8 @@ def calibrate(row: Row, prevalence: str, subset: int, arguments: argparse.Namesp
 
 def cells(runs: list[dict[str, Any]]) -> list[str]:
     shares = np.mean([[level["share"] for level in run["type_one"]] for run in runs], axis=0)
-    shortcuts = [run["shortcut"] for run in runs if run["shortcut"] and run["shortcut"]["used"]]
-    error, margin = (max((used[name] for used in shortcuts), default=np.nan) for name in ("largest_error", "margin"))
     lists = [np.mean([run[name]["share"] for run in runs]) for name in ("any_clade", "any_feature", "any_discovery")]
-    shortcut = f"{error:.2f} of {margin:.2f} ({len(shortcuts)}/{len(runs)})"
-    return [f"{shares[0]:.3f}", f"{shares[2]:.4f}", *(f"{share:.3f}" for share in lists), shortcut]
+    return [f"{shares[0]:.3f}", f"{shares[2]:.4f}", *(f"{share:.3f}" for share in lists)]
 
 
 def main() -> None:
@@ -151,11 +148,8 @@ def main() -> None:
     parser.add_argument("more", nargs="*", help="more options of calibrate, after --")
     arguments = parser.parse_intermixed_args()
 
-    print(
-        "| Study | Outcome | Filter | p < 0.05 | p < 0.001 | Any clade | Any feature | Any hit "
-        "| Shortcut's error of its margin (runs) |"
-    )
-    print("|" + " --- |" * 9)
+    print("| Study | Outcome | Filter | p < 0.05 | p < 0.001 | Any clade | Any feature | Any hit |")
+    print("|" + " --- |" * 8)
     with tempfile.TemporaryDirectory() as scratch:
         for row in [*independent_rows(), *design_rows()]:
             for prevalence in row.filters:

@@ -66,7 +66,7 @@ struct Part<'a> {
 
 /// How many outcomes to test at once on so many `features`. That bounds the memory.
 pub(crate) fn outcomes_at_once(features: usize) -> usize {
-    (640_000 / features.max(1)).clamp(48, 256) / LANES * LANES
+    (450_000 / features.max(1)).clamp(48, 256) / LANES * LANES
 }
 
 impl Tester<'_> {

@@ -25,7 +25,7 @@ const ATTEMPTS: usize = 3;
 /// An error of so many times the tolerance takes more steps to mend than a set of probes costs.
 const FAR_FROM_SETTLED: f64 = 3.0;
 /// The tolerance shrinks by at most this factor for outcomes that are still to come.
-const MOST_FORESIGHT: f64 = 5.0;
+const MOST_FORESIGHT: f64 = 20.0;
 /// A test that is reopened aims at this share of the error that would just do, and at half of that if more are to come.
 const RETRY_MARGIN: f64 = 0.6;
 const MOST_PROBES: usize = 256;
@@ -122,7 +122,7 @@ impl<'a> TileTests<'a> {
     /// What a reduction aims at. The outcomes that are still to come will be more demanding than these, and a second
     /// reduction costs more than a few further steps.
     fn tolerance(&self) -> f64 {
-        TOLERANCE / (1.0 + 2.0 * self.blocks_to_come()).sqrt().min(MOST_FORESIGHT)
+        TOLERANCE / (1.0 + self.blocks_to_come()).min(MOST_FORESIGHT)
     }
 
     fn blocks_to_come(&self) -> f64 {
