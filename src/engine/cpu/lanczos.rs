@@ -12,6 +12,11 @@ use crate::{
     numeric::simd::Lanes,
 };
 
+/// A vector may keep components of this share of its length along the others. Ritz values move with their square.
+const HARMLESS_COMPONENT: f32 = 1e-5;
+/// So many rows of vectors fit in a second-level cache of 512 kB to 1 MB.
+const CACHED_ROWS: usize = 10_000;
+
 /// A symmetric matrix in each lane, with the kernel's eigenvalues.
 pub(super) trait Operator {
     fn dimension(&self) -> usize;
@@ -64,11 +69,11 @@ pub(super) fn reduce<S: Simd>(
                 entry.store(rest);
             }
             let before = squares.sqrt();
-            orthogonalise(simd, earlier, image);
+            orthogonalise(simd, earlier, image, before * HARMLESS_COMPONENT);
             coupling = normalise(simd, image);
             // What is left after heavy cancellation is not yet orthogonal.
             if step + 1 < dimension && coupling.simd_lt(before * (1.0 / 16.0)).any_true() {
-                orthogonalise(simd, earlier, image);
+                orthogonalise(simd, earlier, image, f32x16::splat(simd, 0.0));
                 coupling *= normalise(simd, image);
             }
             reduction.diagonal.push(diagonal.into());
@@ -92,7 +97,7 @@ pub(super) fn reduce<S: Simd>(
 fn probe<S: Simd>(simd: S, operator: &mut dyn Operator, earlier: &[Lanes], steps: usize, index: usize) -> Probe {
     let mut vector: Vec<Lanes> = (0..operator.dimension()).map(|row| Lanes([sign(steps, index, row); _])).collect();
     let mut image = vector.clone();
-    orthogonalise(simd, earlier, &mut vector);
+    orthogonalise(simd, earlier, &mut vector, f32x16::splat(simd, 0.0));
     let mut probe = Probe { length: normalise(simd, &mut vector).into(), images: Default::default() };
     for [along, length] in &mut probe.images {
         operator.apply(&vector, &mut image);
@@ -133,17 +138,19 @@ fn normalise<S: Simd>(simd: S, vector: &mut [Lanes]) -> f32x16<S> {
     length
 }
 
-/// Gram-Schmidt in blocks, each of which is still in the cache when it is subtracted.
+/// Gram-Schmidt in blocks, each of which is still in the cache when it is subtracted. One whose components are all
+/// `harmless` is not subtracted.
 #[inline(always)]
-fn orthogonalise<S: Simd>(simd: S, basis: &[Lanes], vector: &mut [Lanes]) {
+fn orthogonalise<S: Simd>(simd: S, basis: &[Lanes], vector: &mut [Lanes], harmless: f32x16<S>) {
+    let most = (CACHED_ROWS / vector.len()).max(2);
     let mut rest = basis;
     while !rest.is_empty() {
-        rest = match rest.len() / vector.len() {
-            8.. => remove_components::<S, 8>(simd, rest, vector),
-            4.. => remove_components::<S, 4>(simd, rest, vector),
-            3 => remove_components::<S, 3>(simd, rest, vector),
-            2 => remove_components::<S, 2>(simd, rest, vector),
-            _ => remove_components::<S, 1>(simd, rest, vector),
+        rest = match (rest.len() / vector.len()).min(most) {
+            8.. => remove_components::<S, 8>(simd, rest, vector, harmless),
+            4.. => remove_components::<S, 4>(simd, rest, vector, harmless),
+            3 => remove_components::<S, 3>(simd, rest, vector, harmless),
+            2 => remove_components::<S, 2>(simd, rest, vector, harmless),
+            _ => remove_components::<S, 1>(simd, rest, vector, harmless),
         };
     }
 }
@@ -154,6 +161,7 @@ fn remove_components<'a, S: Simd, const COUNT: usize>(
     simd: S,
     basis: &'a [Lanes],
     vector: &mut [Lanes],
+    harmless: f32x16<S>,
 ) -> &'a [Lanes] {
     let length = vector.len();
     let directions: [&[Lanes]; COUNT] = std::array::from_fn(|index| &basis[index * length..][..length]);
@@ -162,6 +170,9 @@ fn remove_components<'a, S: Simd, const COUNT: usize>(
         for index in 0..COUNT {
             components[index] = directions[index][row].load(simd).mul_add(-vector[row].load(simd), components[index]);
         }
+    }
+    if components.iter().all(|component| component.abs().simd_lt(harmless).all_true()) {
+        return &basis[COUNT * length..];
     }
     for row in 0..length {
         let mut entry = vector[row].load(simd);
