@@ -19,7 +19,9 @@ use crate::{
 };
 
 /// So many of the studies that were used last are kept, in case later outcomes have the same samples.
-const STATIONS_KEPT: usize = 3;
+const STATIONS_KEPT: usize = 2;
+/// Studies are made side by side as long as their tables have no more entries than this in all.
+const MOST_ENTRIES_AHEAD: usize = 2_000_000;
 /// An outcome's pieces of the progress bar: for its tests, and for its lists and rows.
 const TESTING: usize = 3;
 const DELIVERING: usize = 1;
@@ -60,7 +62,10 @@ impl<'a> Stream<'a> {
         let to_come = self.outcomes - self.delivered - block.len();
         let mut waiting: VecDeque<Waiting> = block.into_iter().map(|planned| (planned, None)).collect();
         while let Some((first, evidence)) = waiting.front() {
-            let mut station = self.station(&first.key)?;
+            let mut station = match self.stations.iter().position(|station| station.key == first.key) {
+                Some(place) => self.stations.remove(place),
+                None => self.open_stations(&first.key, &waiting)?,
+            };
             if evidence.is_none() {
                 self.test_with_first(&mut station, &mut waiting, to_come)?;
             }
@@ -76,18 +81,28 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    fn station(&mut self, key: &WorkKey) -> Result<Station> {
-        if let Some(place) = self.stations.iter().position(|station| station.key == *key) {
-            return Ok(self.stations.remove(place));
-        }
-        if self.stations.len() == STATIONS_KEPT {
-            self.stations.remove(0);
-        }
+    /// The station of the `first` outcome. Those of the next few are made beside it, since each takes mostly one thread.
+    fn open_stations(&mut self, first: &WorkKey, waiting: &VecDeque<Waiting>) -> Result<Station> {
+        self.stations.drain(..self.stations.len().saturating_sub(STATIONS_KEPT));
         let Self { setup, compute, .. } = *self;
-        let analyse = || setup.analysis(&setup.inputs, &key.columns, key.filters, key.kept_reads.as_ref());
-        let (analysis, taxa) = compute.monitor.time(Stage::Study, analyse)?;
-        let shared = Arc::new(Shared::new(analysis, setup.taxonomy.as_deref(), Arc::clone(&self.layout)));
-        Ok(Station { key: key.clone(), shared, taxa, legacy: Legacy::default(), geometries: Geometries::default() })
+        let entries = setup.inputs.table.values().entry_count().max(1);
+        let most = (MOST_ENTRIES_AHEAD / entries).clamp(1, rayon::current_num_threads());
+        let mut keys: Vec<&WorkKey> = Vec::new();
+        for (Planned { key, .. }, _) in waiting.iter().take(most) {
+            if key != first && !keys.contains(&key) && self.stations.iter().all(|station| station.key != *key) {
+                keys.push(key);
+            }
+        }
+        let open = |key: &WorkKey| {
+            let (analysis, taxa) = setup.analysis(&setup.inputs, &key.columns, key.filters, key.kept_reads.as_ref())?;
+            let shared = Arc::new(Shared::new(analysis, setup.taxonomy.as_deref(), Arc::clone(&self.layout)));
+            Ok(Station { key: key.clone(), shared, taxa, legacy: Legacy::default(), geometries: Geometries::default() })
+        };
+        let open_all = || rayon::join(|| open(first), || keys.into_par_iter().map(open).collect::<Vec<_>>());
+        let (station, later) = compute.monitor.time(Stage::Study, open_all);
+        // One that fails will do so again in its turn.
+        self.stations.extend(later.into_iter().flatten());
+        station
     }
 
     /// Tests the first outcome that is `waiting`, and all that share its spectra.

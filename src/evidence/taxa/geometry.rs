@@ -50,28 +50,37 @@ impl Geometry {
             let both = abundance.plus(taxa.worth_of_presence(taxon), &presence);
             [abundance, presence, both]
         };
-        let lengths: Vec<[f64; 3]> = (0..taxa.facts.len())
-            .into_par_iter()
-            .map(|taxon| images(taxon).map(|image| image.square_norm.sqrt()))
-            .collect();
+        let lengths_of = |images: &[Image; 3]| images.each_ref().map(|image| image.square_norm.sqrt());
 
-        let families: Vec<&[Range<usize>]> = largest_groups(&taxa.groups, RING_SIZES[RING_SIZES.len() - 1]).collect();
-        let of_family = |sums: &mut Vec<f64>, groups: &[Range<usize>]| {
-            let mut members: [Vec<Member>; 3] = Default::default();
+        let has_feature =
+            |groups: &&[Range<usize>]| groups[0].clone().any(|taxon| taxa.facts[Taxon::new(taxon)].feature.is_some());
+        let families: Vec<&[Range<usize>]> =
+            largest_groups(&taxa.groups, RING_SIZES[RING_SIZES.len() - 1]).filter(has_feature).collect();
+        let of_family = |sums: &mut Vec<f64>, groups: &&[Range<usize>]| {
+            let (mut members, mut lengths): ([Vec<Member>; 3], Vec<[f64; 3]>) = Default::default();
             for taxon in groups[0].clone() {
-                for (of, image) in Trait::ALL.into_iter().zip(images(taxon)) {
+                let images = images(taxon);
+                lengths.push(lengths_of(&images));
+                for (of, image) in Trait::ALL.into_iter().zip(images) {
                     members[of as usize].push(Member::new(taxa, Taxon::new(taxon), of, image));
                 }
             }
-            members.map(|members| rings(members, groups, sums))
+            (lengths, members.map(|members| rings(members, groups, sums)))
         };
-        let found: Vec<_> = families.into_par_iter().map_init(|| vec![0.0; projector.rows()], of_family).collect();
+        let found: Vec<_> = families.par_iter().map_init(|| vec![0.0; projector.rows()], of_family).collect();
+
+        let mut known = vec![None; taxa.facts.len()];
+        for (groups, (lengths, _)) in families.iter().zip(&found) {
+            groups[0].clone().zip(lengths).for_each(|(taxon, &lengths)| known[taxon] = Some(lengths));
+        }
+        let complete = |(taxon, known): (usize, Option<[f64; 3]>)| known.unwrap_or_else(|| lengths_of(&images(taxon)));
+        let lengths: Vec<[f64; 3]> = known.into_par_iter().enumerate().map(complete).collect();
 
         let mut geometries = Trait::ALL.map(|of| Self {
             lengths: lengths.iter().map(|lengths| lengths[of as usize]).collect(),
             rings: ByFeature::filled(Vec::new(), taxa.of_feature.len()),
         });
-        for of_family in found {
+        for (_, of_family) in found {
             for (geometry, found) in geometries.iter_mut().zip(of_family) {
                 found.into_iter().for_each(|(feature, rings)| geometry.rings[feature] = rings);
             }
