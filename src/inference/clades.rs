@@ -11,7 +11,7 @@ use std::{
 use super::Rule;
 use crate::{
     evidence::{Channel, Own, Taxa, Taxon, TaxonEvidence},
-    numeric::{Adjustment, PValue, two_sided},
+    numeric::{Adjustment, PValue},
 };
 
 /// In log likelihood: what a further clade must gain, and what each e-fold of a clade's features must.
@@ -73,7 +73,8 @@ fn candidates(evidence: &TaxonEvidence<'_>, rule: Rule) -> Vec<Candidate> {
         let (channel, members) = (&evidence.channels[own.channel], taxa.facts[taxon].span());
         let accord = (channel.accord(members.clone()) * own.deviate.signum()).max(0.0);
         let merit = 0.5 * accord * accord - COST_OF_SIZE * (members.len() as f64).ln() - COST_OF_A_CLADE;
-        let ln_scaled = two_sided(own.deviate).ln() + (tests / weight(taxa, taxon, channel)).ln();
+        let ln_scaled =
+            evidence.ln_weighted_p(taxon, own, |index| weight(taxa, taxon, &evidence.channels[index]) / tests);
         Some(Candidate { taxon, own, members, ln_scaled, merit: merit.max(1e-3) })
     };
     taxa.facts.positions().filter_map(candidate).collect()

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     data::{ByFeature, Feature},
     evidence::{Channel, Taxa, Taxon, TaxonEvidence},
-    numeric::{Adjustment, PValue, two_sided},
+    numeric::{Adjustment, PValue},
 };
 
 /// A row with so many samples that can show a difference gets half of a full share of the error rate. One with far
@@ -27,8 +27,9 @@ pub(super) fn q_values(evidence: &TaxonEvidence<'_>) -> ByFeature<Option<PValue>
     let tested: Vec<_> =
         taxa.of_feature.enumerate().filter_map(|(feature, &taxon)| Some((feature, evidence.own(taxon)?))).collect();
     let weighted = tested.iter().map(|&(feature, own)| {
-        let weight = weights[own.channel][feature][usize::from(own.deviate < 0.0)];
-        two_sided(own.deviate).times(0.5 * total / (weight * tested.len() as f64))
+        let scale = 2.0 * tested.len() as f64 / total;
+        let weight = |channel: usize| scale * weights[channel][feature][usize::from(own.deviate < 0.0)];
+        PValue::from_ln(evidence.ln_weighted_p(taxa.of_feature[feature], own, weight))
     });
     let mut q_values = ByFeature::filled(None, taxa.of_feature.len());
     for (&(feature, own), q_value) in tested.iter().zip(Adjustment::Bh.apply(&weighted.collect::<Vec<_>>(), 1.0)) {

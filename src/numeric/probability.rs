@@ -59,7 +59,7 @@ impl PValue {
     }
 
     /// Multiplied by a `factor`, but at most 1.
-    pub(crate) fn times(self, factor: f64) -> Self {
+    fn times(self, factor: f64) -> Self {
         Self::from_ln(self.ln + factor.ln())
     }
 

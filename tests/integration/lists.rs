@@ -157,6 +157,26 @@ fn a_clade_is_found_whole_with_its_name_its_fold_change_and_what_differs() {
 }
 
 #[test]
+fn a_feature_that_one_sample_lacks_is_named_as_if_all_had_it() {
+    let mut through_both = 0;
+    for seed in 0..12 {
+        let mut community = Community::new(seed);
+        let mut count = |sample: usize| {
+            (6.0 + f64::from(is_case(sample)) + community.random.sample::<f64, _>(StandardNormal)).exp().ceil()
+        };
+        community.counts[0] = (0..SAMPLES).map(|sample| if sample == 0 { 0.0 } else { count(sample) }).collect();
+        let results = community.run(Model::new("group"));
+        let row = results.outcomes()[0].row(&id(0)).unwrap();
+        let own = row.own.unwrap();
+        if own.difference.p_value < PValue::new(1e-5) {
+            assert!(own.q_value < PValue::new(0.05) && row.clade.is_some(), "{row:?}");
+            through_both += usize::from(own.difference.differs_in == Trait::Both);
+        }
+    }
+    assert!(through_both > 0);
+}
+
+#[test]
 fn three_samples_cannot_give_a_tiny_p_value_however_far_the_majority_moves() {
     let mut community = Community::new(5);
     community.in_cases(0..GENERA * IN_A_GENUS - 1, 1000.0);

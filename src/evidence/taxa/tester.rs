@@ -97,17 +97,29 @@ impl<'a> TaxonTester<'a> {
 impl TaxonEvidence<'_> {
     /// `None` for a taxon that fails the filters, or that varies in no way that can be tested.
     pub fn own(&self, taxon: Taxon) -> Option<Own> {
-        let deviates =
-            self.channels.iter().enumerate().filter_map(|(index, channel)| Some((index, channel.deviates[taxon]?)));
-        let tests = deviates.clone().count();
-        let may_lead = |&(index, _): &(usize, f64)| {
-            let Channel { part, tested, .. } = self.channels[index];
-            let score = |of: Trait| self.of_part(part)[of as usize].scores[taxon].tested;
-            tested != Trait::Both || score(Trait::Abundance) * score(Trait::Presence) > 0.0
-        };
+        let tests = self.channels.iter().filter(|channel| channel.deviates[taxon].is_some()).count();
         let (channel, deviate) =
-            deviates.filter(may_lead).reduce(|best, next| if next.1.abs() > best.1.abs() { next } else { best })?;
+            self.contenders(taxon).reduce(|best, next| if next.1.abs() > best.1.abs() { next } else { best })?;
         Some(Own { channel, deviate, tests })
+    }
+
+    /// ln of the least of p over `weight(channel)`, among the channels that say what a taxon's `own` test says. The
+    /// strongest may have next to no weight, as presence has for a taxon that one sample lacks.
+    pub fn ln_weighted_p(&self, taxon: Taxon, own: Own, weight: impl Fn(usize) -> f64) -> f64 {
+        let agrees = |&(index, deviate): &(usize, f64)| {
+            self.channels[index].part == self.channels[own.channel].part && deviate * own.deviate >= 0.0
+        };
+        let ln_weighted = |(index, deviate): (usize, f64)| two_sided(deviate).ln() - weight(index).ln();
+        self.contenders(taxon).filter(agrees).map(ln_weighted).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The channels that may give a taxon's test, with its deviates. Both traits count together only where they agree.
+    fn contenders(&self, taxon: Taxon) -> impl Iterator<Item = (usize, f64)> {
+        self.channels.iter().enumerate().filter_map(move |(index, channel)| {
+            let score = |of: Trait| self.of_part(channel.part)[of as usize].scores[taxon].tested;
+            let may_lead = channel.tested != Trait::Both || score(Trait::Abundance) * score(Trait::Presence) > 0.0;
+            Some((index, channel.deviates[taxon].filter(|_| may_lead)?))
+        })
     }
 
     /// The p-value of one trait alone, for the null model in which the taxon's evidence is strongest.
