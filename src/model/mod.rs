@@ -10,6 +10,7 @@ mod family;
 mod guard;
 mod null_model;
 mod outcome;
+mod packed;
 mod pool;
 mod projection;
 mod projector;

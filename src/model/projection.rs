@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{
     Factors, Space,
-    projector::{Packed, square_norm, write_dense},
+    packed::Packed,
+    projector::{square_norm, write_dense},
 };
 use crate::{
     data::{ByFeature, Feature},

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
-use super::Space;
+use super::{Space, packed::Packed};
 use crate::numeric::dot;
 
 /// A row is wholly explained where this share of its weighted sum of squares is left.
@@ -58,29 +58,6 @@ impl<'a> Projector<'a> {
         let mut dense = vec![0.0; self.rows()];
         write_dense(&self.space.basis, &image.loadings, image.entries.iter().copied(), &mut dense);
         dense
-    }
-}
-
-/// Some directions, four to a row, so that a sparse vector's components along them stay in registers.
-pub(super) struct Packed(Vec<Vec<[f64; 4]>>);
-
-impl Packed {
-    pub fn new(directions: &DMatrix<f64>) -> Self {
-        let quad =
-            |row: usize, first: usize| std::array::from_fn(|lane| *directions.get((row, first + lane)).unwrap_or(&0.0));
-        let quads = |first: usize| (0..directions.nrows()).map(|row| quad(row, first)).collect();
-        Self((0..directions.ncols()).step_by(4).map(quads).collect())
-    }
-
-    /// Writes the components of the `entries`, and zeros after them as far as the last four go.
-    pub fn write_loadings(&self, entries: &[(usize, f64)], loadings: &mut [f64]) {
-        for (quads, loadings) in self.0.iter().zip(loadings.chunks_mut(4)) {
-            let mut sums = [0.0; 4];
-            for &(row, value) in entries {
-                sums.iter_mut().zip(quads[row]).for_each(|(sum, direction)| *sum += value * direction);
-            }
-            loadings.iter_mut().zip(sums).for_each(|(loading, sum)| *loading = sum);
-        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The linear map from samples to rows whose residuals are uncorrelated, with equal variance.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
-use super::Subjects;
+use super::{Subjects, packed::Packed};
 use crate::numeric::dot;
 
 /// An anchor outweighs the subjects' sums so many times. More would cost the sparse form its digits.
@@ -18,9 +18,9 @@ pub(crate) enum Weighting {
     /// A row for each sample. After the samples' `weights`, a subject's mean is scaled by `between` and the
     /// departures from it by `within`.
     Nested { subjects: Subjects, weights: Vec<f64>, between: Vec<f64>, within: Vec<f64> },
-    /// A row for each subject: the sum of its samples, each times its weight. Then a heavy row for each column of the
+    /// A row for each subject: the sum of its samples, each times its weight. Then a heavy row for each of the
     /// `anchors`, which span some covariates. So those are fitted to the samples, and cost the subjects no freedom.
-    SubjectSums { subjects: Subjects, weights: Vec<f64>, anchors: DMatrix<f64> },
+    SubjectSums { subjects: Subjects, weights: Vec<f64>, anchors: Packed },
 }
 
 impl Weighting {
@@ -30,7 +30,7 @@ impl Weighting {
         let (pulls, one_sample) =
             (sums.tr_mul(&sums).symmetric_eigen(), dot(&weights, &weights) / weights.len() as f64);
         let lengths = pulls.eigenvalues.map(|pull| (ANCHOR_WEIGHT * pull.max(0.0) + one_sample).sqrt());
-        let anchors = covariates * (pulls.eigenvectors * DMatrix::from_diagonal(&lengths));
+        let anchors = Packed::new(&(covariates * (pulls.eigenvectors * DMatrix::from_diagonal(&lengths))));
         Self::SubjectSums { subjects: subjects.clone(), weights, anchors }
     }
 
@@ -39,7 +39,7 @@ impl Weighting {
             Self::Diagonal(weights) | Self::SubjectMeans { weights, .. } | Self::Nested { weights, .. } => {
                 weights.len()
             }
-            Self::SubjectSums { subjects, anchors, .. } => subjects.count() + anchors.ncols(),
+            Self::SubjectSums { subjects, anchors, .. } => subjects.count() + anchors.count(),
         }
     }
 
@@ -75,9 +75,9 @@ impl Weighting {
                 let weighted = entries.iter().map(|&(sample, value)| (sample, weights[sample] * value));
                 subjects
                     .for_each_with_entries(weighted, |subject, _, values| rows.push((subject, values.iter().sum())));
-                for (row, anchor) in (subjects.count()..).zip(anchors.column_iter()) {
-                    rows.push((row, entries.iter().map(|&(sample, value)| anchor[sample] * value).sum()));
-                }
+                let mut anchored = vec![0.0; anchors.count()];
+                anchors.write_loadings(&entries, &mut anchored);
+                rows.extend((subjects.count()..).zip(anchored));
                 rows
             }
         }
@@ -112,8 +112,8 @@ impl Weighting {
                 subjects.of_each_sample().enumerate().map(scaled).collect()
             }
             Self::SubjectSums { subjects, weights, anchors } => {
-                let anchored = anchors * DVector::from_column_slice(&rows[subjects.count()..]);
-                let share = |(sample, subject): (usize, usize)| weights[sample] * rows[subject] + anchored[sample];
+                let anchored = |sample: usize| dot(anchors.row(sample), &rows[subjects.count()..]);
+                let share = |(sample, subject): (usize, usize)| weights[sample] * rows[subject] + anchored(sample);
                 subjects.of_each_sample().enumerate().map(share).collect()
             }
         }
