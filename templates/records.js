@@ -47,7 +47,7 @@ function readOutcome(article, outcome) {
     const [id, reason] = [item.textContent, item.closest("details").querySelector("span").textContent];
     return { kind: "sample", key: `sample${order}`, id, label: id, reason, lineage: "", taxon: "", clade: "0" };
   });
-  const byKey = new Map([...clades, ...features, ...untested, ...samples].map((row) => [row.key, row]));
+  const byKey = new Map([...clades, ...untested, ...features, ...samples].map((row) => [row.key, row]));
   const byRank = new Map(features.map((row) => [row.rank, row]));
   return { article, canvas: outcome.canvas, clades, features, untested, samples, byKey, byRank };
 }

@@ -198,8 +198,14 @@ def own_lineages(table: Any) -> pd.Series[str] | None:
     if not is_a(table, "biom", "Table"):
         return None
     lineages = [(entry or {}).get("taxonomy") or "" for entry in table.metadata(axis="observation") or ()]
-    texts = [lineage if isinstance(lineage, str) else "; ".join(filter(None, lineage)) for lineage in lineages]
+    texts = [lineage if isinstance(lineage, str) else _joined(lineage) for lineage in lineages]
     return pd.Series(texts, index=table.ids("observation")) if any(texts) else None
+
+
+def _joined(names: list[str | None]) -> str:
+    """A missing name keeps its place where another follows, since unmarked ranks are counted."""
+    last = max((place for place, name in enumerate(names) if name), default=-1)
+    return "; ".join(name or "NA" for name in names[: last + 1])
 
 
 def tree(root: Any) -> Nodes:

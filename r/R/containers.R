@@ -1,17 +1,17 @@
 # The objects that hold a whole study.
 
 # Its table, and its tree, metadata and taxonomy where it has them.
-parts_of <- function(study) {
+parts_of <- function(study, needs_tree) {
   if (inherits(study, "phyloseq")) {
     list(table = study@otu_table, tree = study@phy_tree, metadata = study@sam_data, taxonomy = study@tax_table)
   } else if (inherits(study, "SummarizedExperiment")) {
-    parts_of_experiment(study)
+    parts_of_experiment(study, needs_tree)
   } else {
     list(table = study)
   }
 }
 
-parts_of_experiment <- function(study) {
+parts_of_experiment <- function(study, needs_tree) {
   has_counts <- "counts" %in% SummarizedExperiment::assayNames(study)
   table <- SummarizedExperiment::assay(study, if (has_counts) "counts" else 1)
   features <- plain_frame(SummarizedExperiment::rowData(study))
@@ -21,7 +21,7 @@ parts_of_experiment <- function(study) {
   )
   list(
     table = if (inherits(table, "Matrix")) table else as.matrix(table),
-    tree = tree_of_experiment(study),
+    tree = if (needs_tree) tree_of_experiment(study),
     metadata = plain_frame(SummarizedExperiment::colData(study)),
     taxonomy = if (any(is_lineage)) features[is_lineage]
   )

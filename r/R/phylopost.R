@@ -53,7 +53,7 @@ in_folder <- function(files, folder) {
 
 # The command's options for a study and a model. The `inputs` that are given take the place of the study's own.
 study_options <- function(study, inputs, outcome, covariates, more, folder) {
-  own <- parts_of(study)
+  own <- parts_of(study, needs_tree = is.null(inputs$distances) && !"tree" %in% names(inputs))
   if (!is.null(inputs$distances)) own$tree <- NULL
   if (is.null(inputs$metadata)) inputs$metadata <- NULL
   own[names(inputs)] <- inputs

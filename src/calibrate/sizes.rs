@@ -177,7 +177,7 @@ impl Display for SizeCurves {
             let (effect, Rate { share, standard_error }) = (self.effect_name(point.effect), point.feature_power);
             write!(
                 out,
-                "\n  {effect:<11}{:<9}{share:<16.3}{standard_error:<18.3}{:<12.3}{:<16.3}{:.3}",
+                "\n  {effect:<10} {:<9}{share:<16.3}{standard_error:<18.3}{:<12.3}{:<16.3}{:.3}",
                 point.samples, point.clade_power.share, point.feature_false_share, point.clade_false_share
             )?;
         }

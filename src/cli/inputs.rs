@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{
     cohort::{Model, Relation, find_outside_brackets},
-    data::{DistanceMatrix, FeatureTable, Metadata, Rank, Taxonomy, Tree},
+    data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},
     error::{Error, Result},
-    io::{is_workbook, read_table},
+    io::{TableOptions, is_workbook, read_table},
     run::{Options, Post},
 };
 
@@ -152,15 +152,16 @@ impl StudyArguments {
         self.read_beside(InMemory::default()).inspect(|files| files.notes.iter().for_each(tell))
     }
 
+    /// A tree's tips may lie below the rank, so its taxa need their members to find a place in it.
+    pub fn table_options(&self) -> TableOptions {
+        TableOptions { splits_rank: self.tree.is_some() || self.distances.is_some(), ..self.table_options.get() }
+    }
+
     /// Reads the remaining files side by side, while the GPU opens if it is sure to be used.
     pub fn read_beside(&self, InMemory { table, metadata, outcomes }: InMemory) -> Result<StudyFiles> {
-        let (mut options, mut metadata_sheet) = (self.table_options.get(), self.metadata_sheet.clone());
+        let (mut options, mut metadata_sheet) = (self.table_options(), self.metadata_sheet.clone());
         if options.sheet.is_some() && metadata_sheet.is_none() && (table.is_some() || !is_workbook(&self.table)) {
             metadata_sheet = options.sheet.take();
-        }
-        // A tree's tips are species or strains, so higher taxa need those to find their place in it.
-        if self.tree.is_some() && self.table_options.rank.is_some_and(|rank| rank < Rank::Species) {
-            options.rank = None;
         }
         let table = || table.map_or_else(|| read_table(&self.table, &options), Ok);
         let read_others = || {

@@ -16,7 +16,13 @@ const PLACEHOLDERS: [&str; 8] = [
 ];
 
 pub(super) fn parts(lineage: &str) -> impl Iterator<Item = &str> {
-    lineage.split([';', '|']).take(MOST_RANKS).map(str::trim)
+    lineage.split([';', '|']).take(MOST_RANKS).map(|part| without_confidence(part.trim()))
+}
+
+/// mothur writes `Blautia(97)`, and with RDP's names `"Bacteroidetes"(100)`.
+fn without_confidence(part: &str) -> &str {
+    let split = part.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+    split.filter(|(_, confidence)| confidence.parse::<f64>().is_ok()).map_or(part, |(name, _)| name).trim_matches('"')
 }
 
 /// A lineage's names from the top, without prefixes such as `g__`, down to the last that names something.
@@ -77,6 +83,7 @@ mod tests {
             ("k__Bacteria|g__Bacteroides|s__Bacteroides_fragilis", Some("Bacteroides fragilis")),
             ("Bacteria;Nocardia;D_6__uncultured bacterium", Some("Nocardia")),
             ("o__Bacillales; f__Bacillales_Incertae_Sedis_XI; g__Incertae Sedis", Some("Bacillales")),
+            ("Bacteria(100);\"Bacteroidetes\"(97);unclassified(97);", Some("Bacteroidetes")),
             ("Unassigned", None),
         ];
         for (lineage, expected) in cases {

@@ -8,9 +8,6 @@ use crate::{
     numeric::SparseRows,
 };
 
-/// Unmarked lineages are counted from one of these, and must go down to the family at least and the species at most.
-const KINGDOMS: [&str; 6] = ["bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses"];
-
 pub(crate) struct Pooling {
     /// A row for each taxon, with its lineage.
     pub table: FeatureTable,
@@ -23,7 +20,10 @@ impl Pooling {
     pub fn new(table: &FeatureTable, taxonomy: Option<&Taxonomy>, rank: Rank) -> Result<Option<Self>> {
         let lineage_of = |id: &String| taxonomy.and_then(|taxonomy| taxonomy.lineage(id)).unwrap_or_default();
         let lineages: Vec<&str> = table.feature_ids().iter().map(lineage_of).collect();
-        check_ranks(&lineages, rank)?;
+        if lineages.iter().all(|lineage| lineage.is_empty()) {
+            refuse!("pooling to the {} needs the features' lineages; give Post::taxonomy", rank.name());
+        }
+        Rank::check_known(&lineages)?;
         // Most databases have one or the other.
         let rank = if rank == Rank::Domain && lineages.iter().all(|own| !own.starts_with("d__")) {
             Rank::Kingdom
@@ -51,41 +51,28 @@ impl Pooling {
 
         let total = |row: usize| table.values().row(row).values.iter().sum::<f64>();
         let (mut ids, mut pooled_lineages, mut members) = (Vec::new(), Vec::new(), Vec::new());
+        let mut listed = Vec::new();
         for (names, mut rows) in taxa {
             rows.sort_by(|&left, &right| {
                 total(right).total_cmp(&total(left)).then(table.feature_ids()[left].cmp(&table.feature_ids()[right]))
             });
             let name = lineage::name(&names.iter().map(|&(_, name)| name).collect::<Vec<_>>()).unwrap_or_default();
             ids.push(if is_named(&names) { name } else { format!("unclassified {name}").trim_end().to_owned() });
-            let roots = lineage::parts(lineages[rows[0]]).take_while(|part| part.eq_ignore_ascii_case("root")).count();
+            let roots = lineage::ranks(lineages[rows[0]]).len() - Rank::of_each(lineages[rows[0]]).len();
+            let is_own_row =
+                |id: &&String| lineage::parts(id).filter(|part| !part.is_empty()).count() == roots + names.len();
+            let own_ids = rows.iter().map(|&row| &table.feature_ids()[row]).filter(|id| id.contains([';', '|']));
+            listed.push(own_ids.clone().find(is_own_row).cloned());
             pooled_lineages
                 .push(lineage::parts(lineages[rows[0]]).skip(roots).take(names.len()).collect::<Vec<_>>().join("; "));
             members.push(rows);
         }
         tell_apart(&mut ids, &pooled_lineages);
+        // A table that has a row for each of the taxa has named them itself.
+        let ids = listed.into_iter().collect::<Option<Vec<String>>>().unwrap_or(ids);
         let pooled = FeatureTable::from_rows(ids, table.sample_ids().to_vec(), sums(table, &members))?;
         Ok(Some(Self { table: pooled.with_lineages(pooled_lineages)?, members }))
     }
-}
-
-fn check_ranks(lineages: &[&str], rank: Rank) -> Result<()> {
-    if lineages.iter().all(|lineage| lineage.is_empty()) {
-        refuse!("pooling to the {} needs the features' lineages; give Post::taxonomy", rank.name());
-    }
-    let is_marked =
-        lineages.iter().flat_map(|lineage| lineage::parts(lineage)).any(|part| Rank::marked(part).is_some());
-    let named: Vec<Vec<(Rank, &str)>> = lineages.iter().map(|lineage| Rank::of_each(lineage)).collect();
-    let has_kingdom =
-        named.iter().filter_map(|names| names.first()).any(|(_, top)| KINGDOMS.contains(&&*top.to_lowercase()));
-    let lowest = named.iter().filter_map(|names| Some(names.last()?.0)).max().unwrap_or(Rank::Domain);
-    if !(is_marked || has_kingdom && (Rank::Family..=Rank::Species).contains(&lowest)) {
-        refuse!(
-            "the lineages do not run from the kingdom down in the seven usual ranks, so it is not clear which name is the {}; \
-             mark the names as in p__Firmicutes or g__Blautia",
-            rank.name()
-        );
-    }
-    Ok(())
 }
 
 /// One name may stand in several families, and then gets its lineage too.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::lineage;
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, quoted, refuse};
 
 /// A taxonomic rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -44,6 +44,9 @@ const RANKS: [(Rank, &str, &str); 9] = [
     (Rank::Strain, "t", "strain"),
 ];
 
+/// Unmarked lineages are counted from one of these, and must go down to the family at least and the species at most.
+const KINGDOMS: [&str; 6] = ["bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses"];
+
 impl Rank {
     pub(crate) fn name(self) -> &'static str {
         RANKS[self as usize].2
@@ -61,6 +64,23 @@ impl Rank {
         let names = names.skip_while(|(_, name)| name.eq_ignore_ascii_case("root"));
         let by_place = RANKS[Self::Kingdom as usize..].iter().map(|rank| rank.0).chain(std::iter::repeat(Self::Strain));
         names.zip(by_place).map(|((part, name), by_place)| (Self::marked(part).unwrap_or(by_place), name)).collect()
+    }
+
+    /// Refuses `lineages` in which [`Self::of_each`] would only be guessing.
+    pub(crate) fn check_known(lineages: &[&str]) -> Result<()> {
+        let is_marked =
+            lineages.iter().flat_map(|lineage| lineage::parts(lineage)).any(|part| Self::marked(part).is_some());
+        let named: Vec<Vec<(Self, &str)>> = lineages.iter().map(|lineage| Self::of_each(lineage)).collect();
+        let has_kingdom =
+            named.iter().filter_map(|names| names.first()).any(|(_, top)| KINGDOMS.contains(&&*top.to_lowercase()));
+        let lowest = named.iter().filter_map(|names| Some(names.last()?.0)).max().unwrap_or(Self::Domain);
+        if !(is_marked || has_kingdom && (Self::Family..=Self::Species).contains(&lowest)) {
+            refuse!(
+                "the lineages do not run from the kingdom down in the seven usual ranks, so it is not clear which name has \
+                 which rank; mark the names as in p__Firmicutes or g__Blautia"
+            );
+        }
+        Ok(())
     }
 }
 

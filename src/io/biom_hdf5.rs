@@ -2,7 +2,7 @@
 
 use hdf5_reader::{Dataset, Datatype, H5Type, Hdf5File, OpenOptions, error::Error as Hdf5Error};
 
-use super::{headings::extend_lineage, stream::damaged};
+use super::{headings::Lineage, stream::damaged};
 use crate::{
     data::{
         FeatureTable,
@@ -100,9 +100,9 @@ fn lineages(file: &Hdf5File, features: usize) -> Result<Vec<String>> {
     limits::IDS.check(dataset.num_elements().map_err(damaged)? / 16)?;
     let ranks = strings(&dataset)?;
     let joined = ranks.chunks((ranks.len() / features).max(1)).map(|ranks| {
-        let mut lineage = String::new();
-        ranks.iter().for_each(|rank| extend_lineage(&mut lineage, rank.trim()));
-        lineage
+        let mut lineage = Lineage::default();
+        ranks.iter().for_each(|rank| lineage.push("", rank.trim()));
+        lineage.text
     });
     Ok(joined.collect())
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::{
-    headings::{Heading, extend_lineage},
+    headings::{Heading, Lineage},
     stream::damaged,
 };
 use crate::{
@@ -123,12 +123,13 @@ impl<'de> Visitor<'de> for Text {
         Ok(Self(number.to_string()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        let mut lineage = Lineage::default();
         while let Some(Self(item)) = items.next_element()? {
-            extend_lineage(&mut self.0, &item);
-            limits::LINE_BYTES.check(self.0.len()).map_err(de::Error::custom)?;
+            lineage.push("", &item);
+            limits::LINE_BYTES.check(lineage.text.len()).map_err(de::Error::custom)?;
         }
-        Ok(self)
+        Ok(Self(lineage.text))
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {

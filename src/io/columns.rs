@@ -1,7 +1,7 @@
 //! Which of a table's columns hold counts, and which say something else.
 
 use super::{
-    headings::{Heading, lineage_columns},
+    headings::{Heading, LineageColumns},
     lines::Line,
     sheet::Sheet,
 };
@@ -20,7 +20,7 @@ pub(super) struct Columns {
     pub counted: Vec<usize>,
     /// The heading of each of those, without the name of the measure.
     pub names: Vec<String>,
-    pub lineage: Vec<usize>,
+    pub lineage: LineageColumns,
     /// The others that have a heading.
     pub set_aside: Vec<usize>,
 }
@@ -49,14 +49,16 @@ impl Columns {
         counted.retain(|&column| is_of(column, measure));
 
         let others = || (0..header.len()).filter(|column| *column != id && counted.binary_search(column).is_err());
-        let lineage = lineage_columns(&headings, others());
+        let lineage = LineageColumns::among(&headings, others());
         Self {
             id,
             names: counted
                 .iter()
                 .map(|&column| header[column][..header[column].len() - measure.len()].to_owned())
                 .collect(),
-            set_aside: others().filter(|column| !lineage.contains(column) && !header[*column].is_empty()).collect(),
+            set_aside: others()
+                .filter(|column| !lineage.columns.contains(column) && !header[*column].is_empty())
+                .collect(),
             lineage,
             counted,
         }

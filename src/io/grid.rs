@@ -6,7 +6,6 @@ use super::{
     cells::Cells,
     columns::Columns,
     counts::CountReader,
-    headings::lineage_in,
     lines::Line,
     noted::ReadTable,
     sheet::{RowIds, Sheet},
@@ -32,8 +31,8 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<ReadTable> {
         }
         let cells = read_row(&sheet, &line, &columns, &mut counts)?;
         row_ids.push(&cells[columns.id], line.number)?;
-        if !columns.lineage.is_empty() {
-            lineages.push(lineage_in(&cells, &columns.lineage));
+        if !columns.lineage.columns.is_empty() {
+            lineages.push(columns.lineage.lineage_in(&cells));
         }
     }
     let set_aside = some_of(columns.set_aside.iter().map(|&column| &sheet.header[column]), 6);
@@ -69,7 +68,7 @@ fn read_row<'l>(
         Err(error) if sheet.is_workbook || sheet.cells(line).count() >= end => return Err(error),
         _ => return Err(sheet.wrong_width(line)),
     }
-    if columns.lineage.iter().any(|&column| column >= end) {
+    if columns.lineage.columns.iter().any(|&column| column >= end) {
         others.resize(end, Cow::default());
     }
     others.extend(cells.by_ref().take(sheet.header.len() - end));

@@ -19,6 +19,8 @@ pub(super) enum Heading {
 
 const RANKS: [&str; 9] =
     ["domain", "superkingdom", "kingdom", "phylum", "class", "order", "family", "genus", "species"];
+const MARKS: [&str; 9] = ["d__", "d__", "k__", "p__", "c__", "o__", "f__", "g__", "s__"];
+const KINGDOM: usize = 2;
 
 impl Heading {
     pub fn of(heading: &str) -> Self {
@@ -52,31 +54,59 @@ impl Heading {
     }
 }
 
-/// Those of the `columns` that give the lineage: the first whole one, or else the ranks from the top down.
-pub(super) fn lineage_columns(headings: &[Heading], columns: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut ranks = Vec::new();
-    for column in columns {
-        match headings[column] {
-            Heading::Lineage => return vec![column],
-            Heading::Rank(rank) => ranks.push((rank, column)),
-            _ => {}
-        }
+/// The columns that give the lineage: the first whole one, or else the ranks from the top down.
+#[derive(Default)]
+pub(super) struct LineageColumns {
+    pub columns: Vec<usize>,
+    /// What goes before each name, such as `g__`, where counting from the kingdom would not tell its rank.
+    marks: Vec<&'static str>,
+}
+
+impl LineageColumns {
+    pub fn whole(column: usize) -> Self {
+        Self { columns: vec![column], marks: Vec::new() }
     }
-    ranks.sort_unstable();
-    ranks.into_iter().map(|(_, column)| column).collect()
+
+    pub fn among(headings: &[Heading], columns: impl Iterator<Item = usize>) -> Self {
+        let mut ranks = Vec::new();
+        for column in columns {
+            match headings[column] {
+                Heading::Lineage => return Self::whole(column),
+                Heading::Rank(rank) => ranks.push((rank, column)),
+                _ => {}
+            }
+        }
+        ranks.sort_unstable();
+        let is_usual = (KINGDOM..).zip(&ranks).all(|(usual, &(rank, _))| rank.max(KINGDOM) == usual);
+        let marks = ranks.iter().filter(|_| !is_usual).map(|&(rank, _)| MARKS[rank]).collect();
+        Self { columns: ranks.into_iter().map(|(_, column)| column).collect(), marks }
+    }
+
+    pub fn lineage_in(&self, row: &[impl AsRef<str>]) -> String {
+        let mut lineage = Lineage::default();
+        for (place, cell) in self.columns.iter().filter_map(|&column| row.get(column)).enumerate() {
+            lineage.push(self.marks.get(place).unwrap_or(&""), cell.as_ref());
+        }
+        lineage.text
+    }
 }
 
-/// The lineage in these `columns` of a row.
-pub(super) fn lineage_in(row: &[impl AsRef<str>], columns: &[usize]) -> String {
-    let mut lineage = String::new();
-    columns.iter().filter_map(|&column| row.get(column)).for_each(|cell| extend_lineage(&mut lineage, cell.as_ref()));
-    lineage
+/// A lineage that grows by a rank at a time.
+#[derive(Default)]
+pub(super) struct Lineage {
+    pub text: String,
+    /// The missing names since the last one. They keep their places only if another follows.
+    gaps: usize,
 }
 
-/// Adds a cell to a lineage, unless it is missing.
-pub(super) fn extend_lineage(lineage: &mut String, cell: &str) {
-    if !crate::data::is_missing(cell) {
-        lineage.push_str(if lineage.is_empty() { "" } else { "; " });
-        lineage.push_str(cell);
+impl Lineage {
+    /// The `name` gets the `mark` unless it has one.
+    pub fn push(&mut self, mark: &str, name: &str) {
+        if crate::data::is_missing(name) {
+            self.gaps += 1;
+            return;
+        }
+        let (separator, gaps) = (if self.text.is_empty() { "" } else { "; " }, std::mem::take(&mut self.gaps));
+        self.text.extend([separator, &"NA; ".repeat(gaps), if name.contains("__") { "" } else { mark }, name]);
     }
 }

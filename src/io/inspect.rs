@@ -12,11 +12,11 @@ use super::{
     long::Long,
     metadata, mothur,
     noted::ReadTable,
+    options::TableOptions,
     read_tree,
     sheet::Sheet,
     source::{self, Content},
-    table::{self, TableOptions},
-    taxonomy,
+    table, taxonomy,
 };
 use crate::{data::is_missing, error::Result};
 

@@ -1,7 +1,7 @@
 //! Long tables, with a row for each sample and feature, as `psmelt` and the tidyverse write them.
 
 use super::{
-    headings::{Heading, lineage_columns, lineage_in},
+    headings::{Heading, LineageColumns},
     lines::Line,
     noted::ReadTable,
     sheet::Sheet,
@@ -51,13 +51,13 @@ impl Long {
         let named = |names: &[&str]| {
             names.iter().find_map(|name| sheet.header.iter().position(|heading| heading.eq_ignore_ascii_case(name)))
         };
-        let lowest_rank = || lineage_columns(&headings, 0..headings.len()).pop();
+        let lowest_rank = || LineageColumns::among(&headings, 0..headings.len()).columns.pop();
         let feature = headed(Heading::FeatureId).or_else(|| named(&FEATURE_HEADINGS)).or_else(lowest_rank)?;
         Some(Self { sample: headed(Heading::SampleId)?, feature, value: named(&VALUE_HEADINGS)? })
     }
 
     pub fn read(self, mut sheet: Sheet<'_>) -> Result<ReadTable> {
-        let ranks = lineage_columns(&sheet.headings(), 0..sheet.header.len());
+        let ranks = LineageColumns::among(&sheet.headings(), 0..sheet.header.len());
         let (mut samples, mut features, mut lineages) = (Numbered::default(), Numbered::default(), Vec::new());
         let (mut entries, mut notation, mut line) = (Vec::new(), Notation::default(), Line::default());
         while sheet.read_row(&mut line)? {
@@ -71,7 +71,7 @@ impl Long {
                 value.and_then(|value| check_count(value).map(|()| value)).map_err(|error| error.at(place()))?;
             let (feature, sample) = (features.number(&row[self.feature]), samples.number(&row[self.sample]));
             if feature == lineages.len() {
-                lineages.push(lineage_in(&row, &ranks));
+                lineages.push(ranks.lineage_in(&row));
             }
             entries.push((feature, sample, value));
             limits::ENTRIES.check(entries.len())?;

@@ -18,6 +18,7 @@ mod mothur;
 mod newick;
 mod nexus;
 mod noted;
+mod options;
 mod rows;
 mod sheet;
 mod source;
@@ -30,8 +31,8 @@ use std::path::Path;
 
 pub(crate) use delimited::{as_text, delimited};
 pub use inspect::{Contents, FileKind, inspect};
+pub use options::TableOptions;
 use source::Content;
-pub use table::TableOptions;
 
 use crate::{
     data::{DistanceMatrix, FeatureTable, Metadata, Taxonomy, Tree},

@@ -1,10 +1,10 @@
 //! Which of a table's rows are features. Some hold the reads that nothing matched, and some are the sums of others.
 
-use super::noted::ReadTable;
+use super::{noted::ReadTable, options::TableOptions};
 use crate::{
     data::{FeatureTable, Rank, ids::IdMap},
     error::{Result, some_of},
-    numeric::Significant,
+    numeric::{Significant, SparseRows},
 };
 
 const UNMATCHED: [&str; 10] = [
@@ -31,8 +31,8 @@ pub(super) fn is_unmatched(id: &str) -> bool {
 }
 
 /// Keeps each read once: in the rows of the `rank`, if one is wanted and the table lists it beside others.
-pub(super) fn features_only(read: ReadTable, rank: Option<&str>) -> Result<ReadTable> {
-    let ReadTable { table, mut notes } = read;
+pub(super) fn features_only(read: ReadTable, options: &TableOptions) -> Result<ReadTable> {
+    let (ReadTable { table, mut notes }, rank) = (read, options.rank.as_deref());
     let ids = table.feature_ids();
     let mut kept: Vec<usize> = (0..ids.len()).filter(|&row| !is_unmatched(&ids[row])).collect();
     if kept.len() < ids.len() {
@@ -49,6 +49,9 @@ pub(super) fn features_only(read: ReadTable, rank: Option<&str>) -> Result<ReadT
     if let Some(rank) = rank.filter(is_listed) {
         kept.retain(|&row| rank_of(&ids[row]) == Some(rank));
         notes.push(format!("Read the {} {} rows of the table's {before}.", kept.len(), rank.name()));
+        if options.splits_rank {
+            return Ok(ReadTable { table: with_ids_as_lineages(split(&table, &kept, &parents, &is_parent)?)?, notes });
+        }
     } else if are_strata(ids, &parents) {
         kept.retain(|&row| !ids[row].contains('|'));
         notes.push(format!(
@@ -63,6 +66,36 @@ pub(super) fn features_only(read: ReadTable, rank: Option<&str>) -> Result<ReadT
     }
     let table = if kept.len() < ids.len() { table.with_rows(&kept)? } else { table };
     Ok(ReadTable { table: with_ids_as_lineages(table)?, notes })
+}
+
+/// Each of the `listed` rows as the terminal clades below it, and under its own id the reads that those leave.
+fn split(
+    table: &FeatureTable,
+    listed: &[usize],
+    parents: &[Option<usize>],
+    is_parent: &[bool],
+) -> Result<FeatureTable> {
+    let mut leaves = vec![Vec::new(); listed.len()];
+    for leaf in (0..parents.len()).filter(|&row| !is_parent[row]) {
+        let mut above = std::iter::successors(parents[leaf], |&row| parents[row]);
+        above.find_map(|row| listed.binary_search(&row).ok()).inspect(|&place| leaves[place].push(leaf));
+    }
+    let (mut ids, mut values, mut below) = (Vec::new(), SparseRows::default(), vec![0.0; table.sample_ids().len()]);
+    for (&row, leaves) in listed.iter().zip(leaves) {
+        below.fill(0.0);
+        for &leaf in &leaves {
+            table.values().row(leaf).iter().for_each(|(sample, value)| below[sample] += value);
+            values.push_row(table.values().row(leaf).iter());
+        }
+        let with_rest = table.values().row(row).iter().filter(|&(sample, value)| value > below[sample]);
+        values.push_row(with_rest.map(|(sample, value)| (sample, value - below[sample])));
+        ids.extend(leaves.into_iter().chain([row]).map(|row| table.feature_ids()[row].clone()));
+    }
+    let split = FeatureTable::from_rows(ids, table.sample_ids().to_vec(), values)?;
+    Ok(match table.taxonomy() {
+        Some(taxonomy) => split.with_taxonomy(taxonomy.clone()),
+        None => split,
+    })
 }
 
 /// For each row, that of the nearest clade above it, as `k__Bacteria` is for `k__Bacteria|p__Firmicutes`.

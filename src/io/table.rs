@@ -1,25 +1,13 @@
 //! Feature tables: the choice of reader, and what all tables go through.
 
 use super::{
-    biom_hdf5, biom_json, grid, headings::Heading, long::Long, mothur, noted::ReadTable, rows, sheet::Sheet,
-    source::Content, stream::hold,
+    biom_hdf5, biom_json, grid, headings::Heading, long::Long, mothur, noted::ReadTable, options::TableOptions, rows,
+    sheet::Sheet, source::Content, stream::hold,
 };
 use crate::{
     data::FeatureTable,
     error::{Result, quoted, refuse},
 };
-
-/// Which part to read of a file that holds several tables.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TableOptions {
-    /// The rank of a table that lists several, such as genus (default: every terminal clade). [`Options::rank`](crate::Options::rank) pools any other table
-    pub rank: Option<String>,
-    /// The label of a mothur .shared table, such as 0.03 (default: the first)
-    pub label: Option<String>,
-    /// The sheet of a workbook (default: the first visible one that holds a table)
-    pub sheet: Option<String>,
-}
 
 pub(super) fn read(content: Content<'_>, options: &TableOptions) -> Result<ReadTable> {
     let table = match content {
@@ -43,12 +31,12 @@ pub(super) fn vetted(mut read: ReadTable, options: &TableOptions) -> Result<Read
     if has_other_rows(columns) && !are_features {
         read.table = read.table.transposed();
     }
-    rows::features_only(read, options.rank.as_deref())
+    rows::features_only(read, options)
 }
 
 pub(super) fn read_sheet(sheet: Sheet<'_>, options: &TableOptions) -> Result<ReadTable> {
     if mothur::is_shared(&sheet) {
-        return rows::features_only(mothur::read(sheet, options.label.as_deref())?, options.rank.as_deref());
+        return rows::features_only(mothur::read(sheet, options.label.as_deref())?, options);
     }
     if let Some(long) = Long::of(&sheet) {
         return vetted(long.read(sheet)?, options);

@@ -1,10 +1,6 @@
 //! Lineages: in one column, as QIIME 2, mothur, GTDB-Tk and SINTAX write them, or in one for each rank, as DADA2 does.
 
-use super::{
-    headings::{lineage_columns, lineage_in},
-    lines::Line,
-    sheet::Sheet,
-};
+use super::{headings::LineageColumns, lines::Line, sheet::Sheet};
 use crate::{
     data::{Taxonomy, numbers::finite},
     error::{Result, refuse, some_of},
@@ -39,14 +35,14 @@ fn of_sintax(row: &[impl AsRef<str>]) -> (String, String) {
 pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Taxonomy> {
     let (mut taxonomy, headings, is_sintax) = (Taxonomy::default(), sheet.headings(), is_sintax(&sheet));
     let id_column = headings.iter().position(|heading| heading.is_id()).unwrap_or(0);
-    let mut columns = lineage_columns(&headings, (0..headings.len()).filter(|&column| column != id_column));
+    let mut ranks = LineageColumns::among(&headings, (0..headings.len()).filter(|&column| column != id_column));
     if is_sintax {
         let (id, lineage) = of_sintax(&sheet.header);
         taxonomy.insert(id, lineage)?;
-    } else if columns.is_empty() && lacks_header(&sheet) {
+    } else if ranks.columns.is_empty() && lacks_header(&sheet) {
         taxonomy.insert(sheet.header[0].clone(), sheet.header[1].clone())?;
-        columns = vec![1];
-    } else if columns.is_empty() {
+        ranks = LineageColumns::whole(1);
+    } else if ranks.columns.is_empty() {
         refuse!(
             "found no column called Taxon or Taxonomy, and none named after a rank, among {}",
             some_of(&sheet.header, 5)
@@ -60,7 +56,7 @@ pub(super) fn read(mut sheet: Sheet<'_>) -> Result<Taxonomy> {
         let (id, lineage) = if is_sintax {
             of_sintax(&sheet.cells(&line).collect::<Vec<_>>())
         } else {
-            sheet.full_row(&line).map(|row| (row[id_column].to_string(), lineage_in(&row, &columns)))?
+            sheet.full_row(&line).map(|row| (row[id_column].to_string(), ranks.lineage_in(&row)))?
         };
         taxonomy.insert(id, lineage).map_err(|error| error.at(format_args!("line {}", line.number)))?;
     }

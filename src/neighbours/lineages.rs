@@ -38,6 +38,7 @@ pub(crate) fn tree_of_lineages(ids: &[String], taxonomy: Option<&Taxonomy>) -> R
             ids.len()
         );
     }
+    Rank::check_known(&ids.iter().filter_map(|id| taxonomy?.lineage(id)).collect::<Vec<_>>())?;
     tips.sort_unstable();
     let (mut parents, mut heights, mut path) = (vec![0_u32], vec![ROOT_HEIGHT], vec![0_u32]);
     let mut previous: &[(Rank, &str)] = &[];

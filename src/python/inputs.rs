@@ -70,7 +70,7 @@ impl Objects {
     /// The study of these objects and of the files that the arguments name.
     pub fn complete(self, study: &StudyArguments) -> Result<StudyFiles> {
         let mut files = study.read_beside(InMemory {
-            table: convert("table", self.table, |table| table.read(&study.table_options.get()))?,
+            table: convert("table", self.table, |table| table.read(&study.table_options()))?,
             metadata: convert("metadata", self.metadata, |text| Metadata::from_bytes(&text))?,
             outcomes: convert("outcomes", self.outcomes, |text| Metadata::from_bytes(&text))?,
         })?;

@@ -123,7 +123,11 @@ fn neighbours(view: &View<'_>) -> Option<String> {
         None => "supplied distance",
     };
     let is_fixed = by_lineage || view.run.options.distance_sd.is_some();
-    let origin = if is_fixed { "was fixed" } else { "is the SD of all such distances" };
+    let origin = match (is_fixed, view.analysis().catalogue.pooled.is_empty()) {
+        (true, _) => "was fixed",
+        (false, true) => "is the SD of all such distances",
+        (false, false) => "is the SD of all the distances before pooling",
+    };
     let grid = grid_without(view, Neighbours::Coabundance);
     let alone = match view.summary.features.not_in_tree {
         0 => String::new(),

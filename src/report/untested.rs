@@ -39,10 +39,8 @@ pub(super) fn untested<'a>(view: &View<'a>) -> Vec<Untested<'a>> {
     let dropped = features
         .iter()
         .filter_map(|(id, lineage)| Some(Untested { id, lineage: lineage.as_deref(), reason: reason(id)? }));
-    let pooled = analysis.catalogue.pooled.iter().map(|(id, taxon)| Untested {
-        id,
-        lineage: None,
-        reason: format!("it was pooled into {}", features[*taxon].0),
+    let pooled = analysis.catalogue.pooled.iter().filter(|(id, taxon)| *id != features[*taxon].0).map(|(id, taxon)| {
+        Untested { id, lineage: None, reason: format!("it was pooled into {}", features[*taxon].0) }
     });
     dropped.chain(pooled).collect()
 }

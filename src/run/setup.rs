@@ -12,7 +12,7 @@ use crate::{
     model::{Covariates, NullModel, Outcome, Subjects, code_outcome, level_sizes},
     neighbours::{Hierarchy, Neighbourhoods, Relatedness, tree_of_lineages},
     numeric::median,
-    study::{Census, FeatureAccount, Filters, Inputs, Study, Values},
+    study::{Census, FeatureAccount, Filters, Inputs, Study, Values, check_abundances},
 };
 
 /// Depth matching may leave the usual sample under this share of its reads, or under that many, but not both.
@@ -78,13 +78,16 @@ impl<'a> Setup<'a> {
     pub fn new(
         table: &'a FeatureTable,
         metadata: &'a Metadata,
-        relatedness: Relatedness<'a>,
+        mut relatedness: Relatedness<'a>,
         taxonomy: Option<&'a Taxonomy>,
         settings: &Settings,
     ) -> Result<Self> {
         let (mut settings, mut notes) = (settings.clone(), Vec::new());
         let (mut table, mut taxonomy) = (joined(table, metadata, &mut notes)?, taxonomy.map(Cow::Borrowed));
-        let relatedness = if settings.borrows_by_lineage { Relatedness::None } else { relatedness };
+        if settings.borrows_by_lineage && !matches!(relatedness, Relatedness::None) {
+            relatedness = Relatedness::None;
+            notes.push("used no tree or distances, since the lineages give both the neighbours and the clades".into());
+        }
         let mut relatives = Relatives::new(relatedness, table.feature_ids(), &mut notes);
         let own_sd = || relatives.distance_sd(settings.method.safeguards, &mut notes);
         settings.borrowing.distance_sd = settings.borrowing.distance_sd.or_else(own_sd);
@@ -93,6 +96,8 @@ impl<'a> Setup<'a> {
         if let Some(rank) = settings.rank
             && let Some(pooling) = Pooling::new(&table, taxonomy.as_deref(), rank)?
         {
+            // Sums would hide that the values are logarithms, or only presence.
+            check_abundances(&table, settings.values)?;
             let ids = table.feature_ids();
             notes.push(format!(
                 "pooled the {} features into {} taxa, by {}",

@@ -44,9 +44,7 @@ impl<'a> Inputs<'a> {
     /// The kind of `values` is told from the table unless it is given.
     pub fn new(table: Cow<'a, FeatureTable>, values: Option<Values>) -> Result<Self> {
         let depths = depths(&table);
-        if values.is_none() {
-            check_abundances(&table, &depths)?;
-        }
+        check_abundances(&table, values)?;
         let mut found = Values::of(&table, &depths);
         let mut reads =
             (found == Values::Proportions || has_fraction(&table)).then(|| Reads::behind_shares(&table)).flatten();

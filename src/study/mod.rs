@@ -14,4 +14,4 @@ pub use kept::FeatureAccount;
 pub(crate) use kept::{Filters, Study};
 pub(crate) use transform::{LogAbundances, Transform, common_rows};
 pub use values::Values;
-pub(crate) use values::depths;
+pub(crate) use values::{check_abundances, depths};

@@ -77,15 +77,14 @@ pub(super) fn may_be_reads(table: &FeatureTable, totals: &[f64]) -> bool {
     high > LEVELLED * low && SMALL_ESTIMATES.contains(&quantile(non_zero(table), 0.1))
 }
 
-/// Refuses a table that holds neither counts nor shares.
-pub(super) fn check_abundances(table: &FeatureTable, depths: &[f64]) -> Result<()> {
+/// Refuses a table that holds neither counts nor shares, unless its values are `declared`.
+pub(crate) fn check_abundances(table: &FeatureTable, declared: Option<Values>) -> Result<()> {
     const REMEDY: &str =
         "give the counts or proportions that it came from, or if these are right, say so with Options::values";
-    let Some(largest) =
-        non_zero(table).try_fold(0.0, |largest, value| (value < LARGEST_LOGARITHM).then(|| value.max(largest)))
-    else {
-        return Ok(());
-    };
+    let largest =
+        non_zero(table).try_fold(0.0, |largest, value| (value < LARGEST_LOGARITHM).then(|| value.max(largest)));
+    let Some(largest) = largest.filter(|_| declared.is_none()) else { return Ok(()) };
+    let depths = &depths(table);
     if largest == 1.0 && !has_fraction(table) {
         refuse!("the table holds only 0 and 1, so it shows presence and absence, not counts; {REMEDY}");
     }

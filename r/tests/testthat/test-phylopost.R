@@ -48,7 +48,7 @@ test_that("a phyloseq object brings its tree, samples and lineages", {
   results <- run(object, covariates = ~ age + sex)
   expected <- run(study$table, study$tree, study$metadata, covariates = c("age", "sex"))
   expect_equal(results$log10_p[match(expected$feature_id, results$feature_id)], expected$log10_p, tolerance = 1e-3)
-  expect_identical(results$taxonomy, paste0("Bacteria; ", toupper(results$feature_id)))
+  expect_identical(results$taxonomy, paste0("k__Bacteria; g__", toupper(results$feature_id)))
   expect_true(all(run(object, tree = NULL)$best_c == 0))
 })
 
@@ -63,7 +63,7 @@ test_that("an experiment brings its tree, samples and lineages", {
   )
   results <- run(plain, covariates = ~age)
   expect_identical(results$log10_p, expected$log10_p)
-  expect_identical(results$taxonomy, paste0("Bacteria; ", toupper(results$feature_id)))
+  expect_identical(results$taxonomy, paste0("k__Bacteria; g__", toupper(results$feature_id)))
   expect_true(all(run(plain, tree = NULL)$best_c == 0))
 
   # The two slots of the package's own class, which Debian lacks. Its tips need not be named as the rows are.
@@ -80,6 +80,7 @@ test_that("an experiment brings its tree, samples and lineages", {
   expect_identical(run(linked, covariates = ~age)$log10_p, expected$log10_p)
   linked@rowLinks$isLeaf[1] <- FALSE
   expect_error(run(linked), "not tips")
+  expect_true(all(run(linked, tree = NULL)$best_c == 0))
 })
 
 test_that("calibrate gives the command's tables", {

@@ -107,7 +107,7 @@ struct PowerFlags {
     #[arg(long, help_heading = "Planted effects", value_enum, default_value_t)]
     planting: Planting,
 
-    /// The mean size of the effects (default: 1); with --samples, several (default: two-, four- and eightfold)
+    /// The effects' mean natural log fold change, or SDs with --planting outcome (default: 1); with --samples, several (default: ln 2, ln 4 and ln 8)
     #[arg(long, help_heading = "Planted effects", value_name = "X,…", value_delimiter = ',')]
     effect: Vec<f64>,
 

@@ -179,6 +179,6 @@ pub(crate) struct TableFlags {
 impl TableFlags {
     pub fn get(&self) -> TableOptions {
         let Self { rank, label, sheet } = self.clone();
-        TableOptions { rank: rank.map(|rank| rank.name().to_owned()), label, sheet }
+        TableOptions { rank: rank.map(|rank| rank.name().to_owned()), label, sheet, splits_rank: false }
     }
 }

@@ -25,7 +25,8 @@ impl Clade {
 
 impl NamedFeature {
     pub(crate) fn sentence(&self, wording: &Wording) -> String {
-        let taxon = self.taxon.as_ref().map(|taxon| format!(" ({taxon})")).unwrap_or_default();
+        let taxon = self.taxon.as_ref().filter(|&taxon| *taxon != self.feature_id);
+        let taxon = taxon.map(|taxon| format!(" ({taxon})")).unwrap_or_default();
         let finding = finding(self.difference, self.q_value, self.group.as_deref(), wording);
         format!("{}{taxon} {finding}", quoted(&self.feature_id))
     }
