@@ -104,6 +104,9 @@ impl Metadata {
             let (ours, theirs) = (some_of(self.sample_ids(), 3), some_of(other.sample_ids(), 3));
             refuse!("the two tables of metadata share no sample id: one has {ours}, and the other {theirs}");
         }
+        if self.sample_ids == other.sample_ids {
+            return Ok(Self { columns: [&self.columns[..], &other.columns].concat(), ..self.clone() });
+        }
         other.columns.iter().try_fold(self.clone(), |joined, column| joined.with_column(column.picked(&rows)))
     }
 

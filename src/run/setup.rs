@@ -140,7 +140,7 @@ impl<'a> Setup<'a> {
         let covariates = Covariates::new(design.basis, subjects.as_ref().and_then(|ids| Subjects::new(&ids.codes)));
         let mut key = WorkKey { filters: self.filters(&*outcome), columns, kept_reads: None, covariates };
         key.kept_reads = self.matching_shares(&self.inputs, &key, &*outcome);
-        self.check_matching(&key)?;
+        self.check_matching(&key, &*outcome)?;
         let account = SampleAccount {
             in_table: self.inputs.depths.len(),
             in_metadata: self.metadata.sample_ids().len(),
@@ -180,19 +180,25 @@ impl<'a> Setup<'a> {
     }
 
     /// Refuses depths that no detection limit can match, and to thin the samples to some that have next to no reads.
-    fn check_matching(&self, WorkKey { columns, kept_reads, .. }: &WorkKey) -> Result<()> {
-        let Some((shares, reads)) =
-            kept_reads.as_ref().and_then(|shares| Some((shares, self.inputs.apparent_reads(columns)?)))
-        else {
+    fn check_matching(
+        &self,
+        WorkKey { columns, kept_reads, covariates, .. }: &WorkKey,
+        outcome: &dyn Outcome,
+    ) -> Result<()> {
+        let Some(reads) = self.inputs.apparent_reads(columns).filter(|_| self.settings.matches_depths) else {
             return Ok(());
         };
-        if self.inputs.reads.is_none() && self.inputs.varies_by_luck(columns, &reads) {
+        let depths_differ = || {
+            kept_reads.is_some() || self.inputs.richness_follows(columns, &outcome.regressors(), covariates.design())
+        };
+        if self.inputs.reads.is_none() && depths_differ() && self.inputs.varies_by_luck(columns, &reads) {
             refuse!(
                 "sequencing depth differs with the outcome, and the samples differ by little but the luck of sequencing, \
                  as technical replicates do. Shares that show no reads cannot be matched in depth then, and would give \
                  false discoveries; give the counts, or profile equally many reads of each sample"
             );
         }
+        let Some(shares) = kept_reads else { return Ok(()) };
         let (share, usual) = (median(shares.iter().copied()), median(reads.iter().copied()));
         if share >= LEAST_KEPT_SHARE || share * usual >= FEWEST_KEPT_READS {
             return Ok(());

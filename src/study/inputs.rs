@@ -121,6 +121,20 @@ impl<'a> Inputs<'a> {
             .then(|| columns.iter().map(|&column| self.depths[column] / smallest[column.index()]).collect())
     }
 
+    /// Whether the samples' numbers of features follow the `outcome`'s regressors. Among technical replicates that
+    /// shows a difference in depth far sooner than the smallest shares do.
+    pub fn richness_follows(
+        &self,
+        columns: &BySample<TableColumn>,
+        outcome: &DMatrix<f64>,
+        design: &DMatrix<f64>,
+    ) -> bool {
+        let mut richness = vec![0.0; self.depths.len()];
+        self.table.entries().for_each(|(_, column, _)| richness[column] += 1.0);
+        let kept: Vec<f64> = columns.iter().map(|column| richness[column.index()]).collect();
+        depth::matching_shares(&kept, outcome, design).is_some()
+    }
+
     /// Whether the usual common feature owes much of its variance to the luck of sequencing, as among technical
     /// replicates. `reads` are the [apparent](Self::apparent_reads) ones.
     pub fn varies_by_luck(&self, columns: &BySample<TableColumn>, reads: &[f64]) -> bool {

@@ -87,8 +87,10 @@ fn replicates_that_show_no_reads_are_refused_where_their_depths_differ() {
         let study = replicates(1, 200, |sample| depths[sample % 2], as_estimate);
         study.post(Model::new("y"), Options::default()).run().map(|results| results.hits().count())
     };
-    let refusal = run([4000.0, 2000.0]).unwrap_err().to_string();
-    assert!(refusal.contains("give the counts"), "{refusal}");
+    for shallower in [2000.0, 3800.0] {
+        let refusal = run([4000.0, shallower]).unwrap_err().to_string();
+        assert!(refusal.contains("give the counts"), "{refusal}");
+    }
     assert_eq!(run([4000.0, 4000.0]).unwrap(), 0);
 }
 
