@@ -230,7 +230,10 @@ fn users_text_stays_text() {
         browser.click(IDS, id);
         assert!(browser.texts("dialog h3")[0].starts_with(id));
         assert_clean(&mut browser);
+        // The page hears of the closing a frame later, which no user can outrun.
+        browser.evaluate("void (window.closing = new Promise((done) => addEventListener('close', done, true)))");
         browser.click("dialog button", "Close");
+        browser.evaluate("closing.then(() => new Promise((done) => setTimeout(done)))");
     }
     assert_eq!(browser.evaluate("document.querySelectorAll('script, img, [onclick]').length"), 2);
 
