@@ -103,9 +103,12 @@ write_taxonomy <- function(taxonomy, path) {
     taxonomy <- as.matrix(taxonomy)
   }
   if (is.matrix(taxonomy)) {
-    # Ranks may have any names here, such as phyloseq's Rank1, so they are joined.
     ranks <- if (isS4(taxonomy)) taxonomy@.Data else taxonomy
-    taxonomy <- cbind(Taxon = apply(ranks, 1, function(lineage) paste(lineage[!is.na(lineage)], collapse = "; ")))
+    headings <- c("domain", "superkingdom", "kingdom", "phylum", "class", "order", "family", "genus", "species")
+    has_headings <- !is.null(colnames(ranks)) && all(tolower(colnames(ranks)) %in% headings)
+    # Other ranks, such as phyloseq's Rank1, are joined and later counted, so a gap keeps its place.
+    join <- function(lineage) paste(lineage[seq_len(max(0, which(!is.na(lineage))))], collapse = "; ")
+    taxonomy <- if (has_headings) ranks else cbind(Taxon = apply(ranks, 1, join))
   }
   write_frame(taxonomy, path)
 }

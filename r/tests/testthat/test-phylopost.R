@@ -48,7 +48,10 @@ test_that("a phyloseq object brings its tree, samples and lineages", {
   results <- run(object, covariates = ~ age + sex)
   expected <- run(study$table, study$tree, study$metadata, covariates = c("age", "sex"))
   expect_equal(results$log10_p[match(expected$feature_id, results$feature_id)], expected$log10_p, tolerance = 1e-3)
-  expect_identical(results$taxonomy, paste0("Bacteria; ", toupper(results$feature_id)))
+  expect_identical(results$taxonomy, paste0("Bacteria; NA; ", toupper(results$feature_id)))
+  colnames(ranks) <- c("Kingdom", "Family", "Genus")
+  named <- run(object, taxonomy = ranks)
+  expect_identical(named$taxonomy, paste0("k__Bacteria; NA; g__", toupper(named$feature_id)))
   expect_true(all(run(object, tree = NULL)$best_c == 0))
 })
 
