@@ -4,7 +4,7 @@ python benches/validation/depths.py STUDIES [--only PATTERN] [--replicates N]
 
 Each replicate is a new table of 200 samples, of which a random half lose reads. "Replicates" are 200 draws of 10,000
 reads from the mean community of throat, so that they differ by nothing but the luck of sequencing. "Estimates" are
-CPM with an error in each value, which hides the reads.
+CPM or TPM with an error in each value, which hides the reads.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from planted import write_study
 
 SAMPLES = 200
 RATIOS = (0.95, 0.85, 0.75, 0.5, 0.2)
-UNITS = ("counts", "proportions", "CPM", "TPM", "estimates")
+UNITS = ("counts", "proportions", "CPM", "TPM", "estimates", "TPM estimates")
 
 
 def draw(table: pd.DataFrame, are_replicates: bool, kept: np.ndarray, random: np.random.Generator) -> pd.DataFrame:
@@ -38,8 +38,8 @@ def draw(table: pd.DataFrame, are_replicates: bool, kept: np.ndarray, random: np
 def in_unit(counts: pd.DataFrame, unit: str, random: np.random.Generator) -> pd.DataFrame:
     if unit == "counts":
         return counts
-    rates = counts.div(random.lognormal(0, 0.6, len(counts)), axis=0) if unit == "TPM" else counts
-    if unit == "estimates":
+    rates = counts.div(random.lognormal(0, 0.6, len(counts)), axis=0) if "TPM" in unit else counts
+    if "estimates" in unit:
         rates = rates * random.lognormal(0, 0.3, rates.shape)
     return (rates / rates.sum()).round(8) if unit == "proportions" else (1e6 * rates / rates.sum()).round(2)
 

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use rayon::prelude::*;
 
 use super::{
-    Values, depth, depths,
+    Values, depth, depths, limit,
     reads::Reads,
     transform::COMMON_PREVALENCE,
     values::{are_alike, check_abundances, has_fraction, may_be_reads},
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     data::{BySample, FeatureTable, Indexed, Sample, TableColumn},
     error::Result,
-    numeric::{SparseRow, SparseRows, binomial, dot, median, sample_sd},
+    numeric::{SparseRow, binomial, dot, median, sample_sd},
 };
 
 /// Past this many reads, chance would change no digit that matters.
@@ -23,10 +23,6 @@ const MOST_READS_DRAWN: f64 = 1e12;
 
 /// A sample's smallest values show what one read is worth only if it has so many features.
 const FEWEST_FOR_A_LIMIT: f64 = 20.0;
-/// The common limit is so many times that of the shallower samples, near which they miss many features.
-const LIMIT_MARGIN: f64 = 3.0;
-const HIGHEST_LIMIT: f64 = 0.01;
-const LIMIT_ROUNDS: usize = 6;
 /// A share of a feature's variance. Real studies have up to half of this, and technical replicates about twice as much.
 const TOLERATED_LUCK: f64 = 0.2;
 
@@ -86,9 +82,11 @@ impl<'a> Inputs<'a> {
     /// share of the samples that have it at their smallest count, or near that.
     fn sensitivity_to_depth(&self, columns: &BySample<TableColumn>) -> f64 {
         let (sample_at, samples) = (self.samples_at(columns), columns.len() as f64);
+        let coarseness = self.reads.is_none().then(|| limit::coarseness(&self.table));
         let counts = |row: usize| {
+            let unit = coarseness.as_ref().map_or(1.0, |coarseness| coarseness[row]);
             let kept = self.table.values().row(row).iter().filter(|&(column, _)| sample_at[column.into()].is_some());
-            kept.map(move |(column, value)| (column, self.count(row, column, value)))
+            kept.map(move |(column, value)| (column, self.count(row, column, value) / unit))
         };
         let (rows, mut smallest) = (0..self.table.feature_ids().len(), vec![f64::INFINITY; sample_at.len()]);
         rows.clone().flat_map(counts).for_each(|(column, count)| smallest[column] = smallest[column].min(count));
@@ -115,10 +113,8 @@ impl<'a> Inputs<'a> {
         if let Some(reads) = &self.reads {
             return Some(columns.iter().map(|&column| reads.totals[column]).collect());
         }
-        let mut smallest = vec![f64::INFINITY; self.depths.len()];
-        self.table.entries().for_each(|(_, column, value)| smallest[column] = smallest[column].min(value));
-        shows_units(&self.table)
-            .then(|| columns.iter().map(|&column| self.depths[column] / smallest[column.index()]).collect())
+        let smallest = limit::smallest_values(&self.table);
+        shows_units(&self.table).then(|| columns.iter().map(|&column| self.depths[column] / smallest[column]).collect())
     }
 
     /// Whether the samples' numbers of features follow the `outcome`'s regressors. Among technical replicates that
@@ -140,14 +136,15 @@ impl<'a> Inputs<'a> {
     pub fn varies_by_luck(&self, columns: &BySample<TableColumn>, reads: &[f64]) -> bool {
         let (sample_at, samples) = (self.samples_at(columns), columns.len() as f64);
         let one_read = reads.iter().map(|reads| reads.recip()).sum::<f64>() / samples;
-        let owed_to_luck = |row: SparseRow<'_, f64>| {
+        let owed_to_luck = |(row, coarseness): (SparseRow<'_, f64>, f64)| {
             let kept = row.iter().filter(|&(column, _)| sample_at[column.into()].is_some());
             let shares: Vec<f64> = kept.map(|(column, value)| value / self.depths[column.into()]).collect();
             let sum = shares.iter().sum();
             let variance = sample_sd(sum, dot(&shares, &shares), samples).powi(2);
-            (shares.len() as f64 >= COMMON_PREVALENCE * samples).then_some(one_read * sum / samples / variance)
+            (shares.len() as f64 >= COMMON_PREVALENCE * samples)
+                .then_some(coarseness * one_read * sum / samples / variance)
         };
-        median(self.table.values().rows().filter_map(owed_to_luck)) > TOLERATED_LUCK
+        median(self.table.values().rows().zip(limit::coarseness(&self.table)).filter_map(owed_to_luck)) > TOLERATED_LUCK
     }
 
     /// The table in which each sample keeps this share of its reads. Where those are not known, all samples get the
@@ -156,17 +153,8 @@ impl<'a> Inputs<'a> {
         let Some(apparent) = self.apparent_reads(columns).filter(|_| self.reads.is_none()) else {
             return self.thinned(columns, 0, |_, sample| shares[sample]);
         };
-        let limit = LIMIT_MARGIN / median(apparent.iter().zip(shares.iter()).map(|(reads, share)| reads * share));
-        // A shallow sample's total lacks its small values too, so the limit is a share of what passes it.
-        let (mut values, mut totals) = (SparseRows::default(), self.depths.to_vec());
-        for _ in 0..LIMIT_ROUNDS {
-            let is_seen = |&(column, value): &(usize, f64)| value >= limit.min(HIGHEST_LIMIT) * totals[column];
-            values = self.table.values().rows().map(|row| row.iter().filter(is_seen)).collect();
-            totals.fill(0.0);
-            values.rows().flat_map(|row| row.iter()).for_each(|(column, value)| totals[column] += value);
-        }
-        let table =
-            FeatureTable::from_rows(self.table.feature_ids().to_vec(), self.table.sample_ids().to_vec(), values)?;
+        let shallow = median(apparent.iter().zip(shares.iter()).map(|(reads, share)| reads * share));
+        let table = limit::censored(&self.table, shallow.recip())?;
         Ok(Inputs { depths: depths(&table), table: Cow::Owned(table), values: self.values, reads: None })
     }
 

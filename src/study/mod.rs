@@ -4,6 +4,7 @@ mod census;
 mod depth;
 mod inputs;
 mod kept;
+mod limit;
 mod reads;
 mod transform;
 mod values;

@@ -112,8 +112,8 @@ fn unit_of(mut values: Vec<f64>) -> Result<f64, f64> {
 /// The same for one feature's `values`, all of which may be many reads. Then the smallest step between them shows it.
 fn step_of(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
-    let steps = values.windows(2).filter(|pair| pair[1] > pair[0] * (1.0 + 0.5 / MOST_READS_CHECKED));
-    let smallest = steps.map(|pair| pair[1] - pair[0]).fold(*values.first()?, f64::min);
+    let steps = values.array_windows().filter(|&&[low, high]| high > low * (1.0 + 0.5 / MOST_READS_CHECKED));
+    let smallest = steps.map(|[low, high]| high - low).fold(*values.first()?, f64::min);
     (1..=2).find_map(|count| common_unit(&values, smallest / f64::from(count)))
 }
 

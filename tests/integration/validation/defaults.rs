@@ -57,8 +57,8 @@ fn cases_a_little_shallower_are_no_discovery_in_any_unit() {
     }
 }
 
-#[test]
-fn shares_that_show_no_reads_get_one_detection_limit() {
+/// How many of 20 null outcomes have a hit by default, and with all reads. A read of a feature is `worth` so much.
+fn false_runs_on_estimates(worth: impl Fn(usize) -> f64) -> [usize; 2] {
     let (whole, mut random) = (Study::new(200, FEATURES, 0.4).table, ChaCha8Rng::seed_from_u64(1));
     let mut wrong = [0, 0];
     for _ in 0..20 {
@@ -67,6 +67,7 @@ fn shares_that_show_no_reads_get_one_detection_limit() {
         let mut entries: Vec<_> = whole.entries().collect();
         entries.iter_mut().for_each(|entry| entry.2 *= 0.02 * random.random_range(-0.5..2.0_f64).exp());
         entries.retain(|&(_, sample, share)| share > if is_case[sample] { 0.1 } else { 0.02 });
+        entries.iter_mut().for_each(|entry| entry.2 *= worth(entry.0));
         let table = FeatureTable::from_triplets(whole.feature_ids(), whole.sample_ids(), entries).unwrap();
         let study = Study { table, ..Study::new(200, FEATURES, 0.4) }.with("y", |sample| is_case[sample].into());
         for (wrong, keep_all_reads) in wrong.iter_mut().zip([false, true]) {
@@ -75,23 +76,37 @@ fn shares_that_show_no_reads_get_one_detection_limit() {
             *wrong += usize::from(results.hits().count() > 0);
         }
     }
+    wrong
+}
+
+#[test]
+fn shares_that_show_no_reads_get_one_detection_limit() {
+    let wrong = false_runs_on_estimates(|_| 1.0);
+    assert!(wrong[0] <= 3 && wrong[1] == 20, "{wrong:?}");
+}
+
+#[test]
+fn that_limit_follows_each_features_length() {
+    let wrong = false_runs_on_estimates(|feature| ((feature as f64).sin() - 1.0).exp());
     assert!(wrong[0] <= 3 && wrong[1] == 20, "{wrong:?}");
 }
 
 #[test]
 fn replicates_that_show_no_reads_are_refused_where_their_depths_differ() {
-    let as_estimate = |feature: usize, reads: &[f64]| {
-        as_cpm(feature, reads) * (0.4 * (feature as f64 * reads[0] + reads[1]).sin()).exp()
-    };
-    let run = |depths: [f64; 2]| {
-        let study = replicates(1, 200, |sample| depths[sample % 2], as_estimate);
-        study.post(Model::new("y"), Options::default()).run().map(|results| results.hits().count())
-    };
-    for shallower in [2000.0, 3800.0] {
-        let refusal = run([4000.0, shallower]).unwrap_err().to_string();
-        assert!(refusal.contains("give the counts"), "{refusal}");
+    for unit in [as_cpm, as_tpm] {
+        let as_estimate = |feature: usize, reads: &[f64]| {
+            unit(feature, reads) * (0.4 * (feature as f64 * reads[0] + reads[1]).sin()).exp()
+        };
+        let run = |depths: [f64; 2]| {
+            let study = replicates(1, 200, |sample| depths[sample % 2], as_estimate);
+            study.post(Model::new("y"), Options::default()).run().map(|results| results.hits().count())
+        };
+        for shallower in [2000.0, 3800.0] {
+            let refusal = run([4000.0, shallower]).unwrap_err().to_string();
+            assert!(refusal.contains("give the counts"), "{refusal}");
+        }
+        assert_eq!(run([4000.0, 4000.0]).unwrap(), 0);
     }
-    assert_eq!(run([4000.0, 4000.0]).unwrap(), 0);
 }
 
 #[test]
