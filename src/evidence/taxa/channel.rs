@@ -50,7 +50,7 @@ impl Channel {
                 return Some(standardised);
             }
             // The score is that of the row less the majority's slope, which may vary far more than the row does.
-            let [_, mean] = contrast.means(row.clone());
+            let mean = sources.totals[taxon].mean_outcome();
             let row = row.map(|(sample, value)| (sample, value - usual_slope * (contrast.outcome[sample] - mean)));
             let standardised = |own: f64| score.sd(length.max(own)).map_or(0.0, |sd| score.tested / sd);
             let deviates = judges.iter().map(|judge| judge.deviate(row.clone(), standardised));

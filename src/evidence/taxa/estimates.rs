@@ -107,9 +107,10 @@ impl Estimator {
 
     /// The slope among the samples that have the taxon, with a sandwich error over them or their subjects.
     fn abundance(&self, taxa: &Taxa, taxon: Taxon, channel: &Channel, subjects: Option<&Subjects>) -> Estimate {
-        let (row, Contrast { weights, outcome }) = (taxa.row(taxon, Trait::Abundance), &self.contrast);
-        let ([mean_weight, mean_outcome], response) =
-            (self.contrast.means(row.clone()), self.contrast.abundance_response(row.clone()));
+        let (row, Contrast { weights, outcome, .. }) = (taxa.row(taxon, Trait::Abundance), &self.contrast);
+        let totals = self.contrast.totals(row.clone());
+        let (mean_weight, mean_outcome, response) =
+            (totals.mean_weight(), totals.mean_outcome(), totals.abundance_response());
         let effect = channel.scores[taxon].tested / response;
         let slope = effect + self.majority.effect;
         let parts = row.clone().map(|(sample, log)| {

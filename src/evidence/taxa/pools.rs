@@ -23,7 +23,7 @@ pub(super) fn for_each_clade<T>(
     mut make: impl FnMut(&Range<usize>, &[(usize, f64)], &[Pool<T>]) -> T,
 ) {
     // The finished pools, the leftmost on top.
-    let (mut finished, mut sums) = (Vec::<Pool<T>>::new(), vec![0.0; samples]);
+    let (mut finished, mut sums) = (Vec::<Pool<T>>::new(), Sums::new(samples));
     for group in candidates(groups) {
         let (mut parts, mut next) = (Vec::new(), group.start);
         while next < group.end {
@@ -31,18 +31,40 @@ pub(super) fn for_each_clade<T>(
             next = part.members.end;
             parts.push(part);
         }
-        let mut present = Vec::new();
-        for &(sample, value) in parts.iter().flat_map(|part| &part.entries) {
-            if sums[sample] == 0.0 {
-                present.push(sample);
-            }
-            sums[sample] += value;
-        }
-        // A stable sort merges the parts' ascending runs.
-        present.sort();
-        let entries: Vec<_> = present.into_iter().map(|sample| (sample, std::mem::take(&mut sums[sample]))).collect();
+        let entries = sums.of(&parts);
         let made = make(group, &entries, &parts);
         finished.push(Pool { members: group.clone(), entries, made });
+    }
+}
+
+/// Room to add up sparse rows. It is all zeros between uses.
+struct Sums {
+    values: Vec<f64>,
+    /// A bit for each sample, which gives them in order with no sorting.
+    present: Vec<u64>,
+}
+
+impl Sums {
+    fn new(samples: usize) -> Self {
+        Self { values: vec![0.0; samples], present: vec![0; samples.div_ceil(64)] }
+    }
+
+    fn of<T>(&mut self, parts: &[Pool<T>]) -> Vec<(usize, f64)> {
+        for part in parts {
+            for &(sample, value) in &part.entries {
+                self.values[sample] += value;
+                self.present[sample / 64] |= 1 << (sample % 64);
+            }
+        }
+        let mut entries = Vec::with_capacity(self.present.iter().map(|bits| bits.count_ones() as usize).sum());
+        for (word, bits) in self.present.iter_mut().enumerate() {
+            while let Some(bit) = bits.lowest_one() {
+                let sample = 64 * word + bit as usize;
+                entries.push((sample, std::mem::take(&mut self.values[sample])));
+                *bits &= *bits - 1;
+            }
+        }
+        entries
     }
 }
 

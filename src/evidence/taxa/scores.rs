@@ -4,12 +4,12 @@ use rayon::prelude::*;
 
 use super::{
     ByTaxon, Taxa, Taxon, Trait,
-    contrast::Contrast,
+    contrast::{Contrast, Totals},
     majority::{Majority, Vote},
 };
 use crate::{
-    model::{Covariates, Judge, NullModel},
-    numeric::{dot, project_off},
+    model::{Judge, NullModel},
+    numeric::dot,
 };
 
 /// Added to a row's sum of squares. Otherwise one that barely varies, as at the detection limit, would differ from the
@@ -20,10 +20,10 @@ const LEAST_SQUARES: f64 = 0.5;
 #[derive(Clone, Copy)]
 pub(super) struct Sources<'a> {
     pub taxa: &'a Taxa,
-    pub covariates: &'a Covariates,
     pub model: &'a NullModel,
     pub judges: &'a [Judge<'a>],
     pub contrast: &'a Contrast,
+    pub totals: &'a ByTaxon<Totals>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,8 +45,9 @@ impl Score {
 
 /// Against the most usual fold change, which is returned too.
 pub(super) fn of_abundance(sources: Sources<'_>, lengths: &ByTaxon<f64>) -> (ByTaxon<Score>, Majority) {
-    let Sources { taxa, contrast, model, .. } = sources;
-    let votes = votes(sources, Trait::Abundance, |taxon| contrast.abundance_response(taxa.row(taxon, Trait::Presence)));
+    let Sources { taxa, model, totals, .. } = sources;
+    let vote = |totals: &Totals| Vote { score: totals.abundance_score, response: totals.abundance_response() };
+    let votes: ByTaxon<Vote> = totals.iter().map(vote).collect();
     let majority = majority(taxa, &votes, lengths, [f64::NEG_INFINITY, f64::INFINITY]);
     let score = |(taxon, &Vote { score, response }): (Taxon, &Vote)| {
         let mut outcomes = taxa.row(taxon, Trait::Presence).map(|(sample, _)| model.response()[sample]);
@@ -66,15 +67,10 @@ pub(super) fn of_abundance(sources: Sources<'_>, lengths: &ByTaxon<f64>) -> (ByT
 /// That move is as large as the one in richness at most, or as the `usual` rise in shares, by which the features that
 /// stood still are seen more often.
 pub(super) fn of_presence(sources: Sources<'_>, lengths: &ByTaxon<f64>, usual: Majority) -> ByTaxon<Score> {
-    let Sources { taxa, covariates, contrast: Contrast { weights, outcome }, .. } = sources;
-    let mut rest = project_off(covariates.design(), &taxa.richness);
-    let along = dot(&rest, outcome) / dot(outcome, outcome);
-    rest.iter_mut().zip(outcome).for_each(|(rest, outcome)| *rest -= along * outcome);
-    let scale = Some(dot(&rest, &rest)).filter(|&squares| squares > 1e-12).map_or(0.0, f64::recip);
-    let slope = |taxon| scale * taxa.row(taxon, Trait::Presence).map(|(sample, _)| rest[sample]).sum::<f64>();
-
-    let (votes, observed) = (votes(sources, Trait::Presence, slope), dot(&taxa.richness, weights));
-    let implied = usual.effect * dot(outcome, weights);
+    let Sources { taxa, totals, contrast: Contrast { weights, outcome, .. }, .. } = sources;
+    let vote = |totals: &Totals| Vote { score: totals.presence_score, response: totals.slope_on_richness };
+    let votes: ByTaxon<Vote> = totals.iter().map(vote).collect();
+    let (observed, implied) = (dot(&taxa.richness, weights), usual.effect * dot(outcome, weights));
     let majority = majority(taxa, &votes, lengths, [observed.min(implied).min(0.0), observed.max(implied).max(0.0)]);
     let score = |(&Vote { score, response }, &length): (&Vote, &f64)| {
         let linear = score - majority.effect * response;
@@ -99,12 +95,9 @@ pub(super) fn of_both(taxa: &Taxa, abundance: &ByTaxon<Score>, presence: &ByTaxo
     abundance.positions().map(score).collect()
 }
 
-fn votes(sources: Sources<'_>, of: Trait, response: impl Fn(Taxon) -> f64 + Sync) -> ByTaxon<Vote> {
-    let vote = |taxon: Taxon| Vote {
-        score: sources.taxa.row(taxon, of).map(|(sample, value)| value * sources.contrast.weights[sample]).sum(),
-        response: response(taxon),
-    };
-    (0..sources.taxa.facts.len()).into_par_iter().map(Taxon::new).map(vote).collect::<Vec<_>>().into()
+pub(super) fn totals(taxa: &Taxa, contrast: &Contrast) -> ByTaxon<Totals> {
+    let of_taxon = |taxon: usize| contrast.totals(taxa.row(Taxon::new(taxon), Trait::Abundance));
+    (0..taxa.facts.len()).into_par_iter().map(of_taxon).collect::<Vec<_>>().into()
 }
 
 fn majority(taxa: &Taxa, votes: &ByTaxon<Vote>, lengths: &ByTaxon<f64>, limits: [f64; 2]) -> Majority {

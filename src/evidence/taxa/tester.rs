@@ -77,9 +77,9 @@ impl<'a> TaxonTester<'a> {
         let Self { taxa, covariates, .. } = *self;
         let (mut channels, mut estimators) = (Vec::new(), Vec::new());
         for (part, model) in models.iter().enumerate() {
-            let (judges, contrast) = (model.judges(), Contrast::new(model, covariates));
-            let geometries = self.geometries(model.space());
-            let sources = Sources { taxa, covariates, model, judges: &judges, contrast: &contrast };
+            let (judges, contrast) = (model.judges(), Contrast::new(model, covariates, &taxa.richness));
+            let (geometries, totals) = (self.geometries(model.space()), scores::totals(taxa, &contrast));
+            let sources = Sources { taxa, model, judges: &judges, contrast: &contrast, totals: &totals };
             let lengths = |of: Trait| &geometries[of as usize].lengths;
             let (abundance, majority) = scores::of_abundance(sources, lengths(Trait::Abundance));
             let presence = scores::of_presence(sources, lengths(Trait::Presence), majority);
