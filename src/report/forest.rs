@@ -10,12 +10,23 @@ use crate::evidence::Difference;
 pub(super) const MOST_DRAWN: usize = 25;
 const ROW: f64 = 19.0;
 const NAMES_WIDTH: f64 = 190.0;
+const GROUP_WIDTH: f64 = 70.0;
 
 struct Line {
     name: String,
+    /// The one that differs from the others, where the outcome has several.
+    group: Option<String>,
     clade: Option<usize>,
     colour: Colour,
     difference: Difference,
+}
+
+impl Line {
+    fn label(&self) -> String {
+        let group = self.group.as_deref().map(|group| format!(" ({})", Font::SMALL.fit(group, GROUP_WIDTH)));
+        let room = NAMES_WIDTH - group.as_deref().map_or(0.0, |group| Font::SMALL.width(group));
+        format!("{}{}", Font::SMALL.fit(&self.name, room), group.unwrap_or_default())
+    }
 }
 
 /// The clades, or without any the features that differ. `None` if there are neither.
@@ -33,7 +44,7 @@ pub(super) fn svg(view: &View<'_>) -> Option<String> {
         let draw = |svg: &mut Svg| {
             let (at, Difference { effect, effect_low, effect_high, .. }) =
                 (|x: f64| frame.at((x, place + 0.5)), line.difference);
-            svg.text((2.0, at(0.0).1), &Font::SMALL.fit(&line.name, NAMES_WIDTH), Font::SMALL);
+            svg.text((2.0, at(0.0).1), &line.label(), Font::SMALL);
             svg.line(at(effect_low), at(effect_high), Paint::Line(line.colour, 1.6));
             svg.marks(Mark { shape: Shape::Square, colour: line.colour, radius: 4.0 }, [at(effect)]);
         };
@@ -48,6 +59,7 @@ pub(super) fn svg(view: &View<'_>) -> Option<String> {
 fn lines(view: &View<'_>) -> Vec<Line> {
     let clades = view.clades.iter().take(MOST_DRAWN).map(|clade| Line {
         name: view.clade_name(clade),
+        group: clade.group.clone(),
         clade: Some(clade.number),
         colour: colour_of(clade.direction),
         difference: clade.difference,
@@ -59,6 +71,7 @@ fn lines(view: &View<'_>) -> Vec<Line> {
     let features = differing.take(MOST_DRAWN).filter_map(|entry| {
         Some(Line {
             name: view.feature_name(entry.feature),
+            group: entry.own?.group.map(str::to_owned),
             clade: None,
             colour: entry.kind.colour(),
             difference: entry.own?.difference,

@@ -49,3 +49,16 @@ fn a_run_without_a_discovery_writes_only_the_header_of_the_clades() {
     assert!(folder.cells("clades.tsv").len() == 1 && folder.read("clades.tsv").starts_with("outcome\tclade\t"));
     assert!(account.contains("age (80 samples): clades 0, features 0"), "{account}");
 }
+
+#[test]
+fn among_several_groups_the_forest_names_the_one_that_differs() {
+    let folder = Folder::example(&[]);
+    let (mut metadata, mut is_mild) = (String::new(), false);
+    for line in folder.read("metadata.tsv").lines() {
+        is_mild ^= line.contains("\till\t");
+        metadata += &format!("{}\n", line.replace("\till\t", if is_mild { "\tmild\t" } else { "\tsevere\t" }));
+    }
+    std::fs::write(folder.path("metadata.tsv"), metadata).unwrap();
+    folder.report_with_tree("group");
+    assert!(folder.read("figures/forest.svg").contains(" (healthy)<"));
+}
