@@ -33,6 +33,19 @@ def number_or_gap(draws: random.Random) -> str:
     return "NA" if draws.random() < 0.01 else number(draws)
 
 
+def star(tips: list[str]) -> str:
+    return f"({','.join(f'{tip}:0.04' for tip in tips)})"
+
+
+def ultrametric(tips: list[str], height: float = 0.04) -> str:
+    """A balanced tree in which each fork is a tenth lower than the one above."""
+    if len(tips) == 1:
+        return tips[0]
+    halves = tips[: len(tips) // 2], tips[len(tips) // 2 :]
+    branches = (f"{ultrametric(half, 0.9 * height)}:{height if len(half) == 1 else 0.1 * height}" for half in halves)
+    return f"({','.join(branches)})"
+
+
 class Jobs:
     """Makes each job's files in a folder, and gives its arguments."""
 
@@ -59,11 +72,11 @@ class Jobs:
         paths = [part for flag, name in files.items() for part in (flag, self.folder / name)]
         return [*paths, "--outcome", "group", "--covariates", "age + sex", *UNFILTERED]
 
-    def star(self, features: int) -> list[object]:
+    def crowded(self, features: int, tree: Callable[[list[str]], str]) -> list[object]:
         """Every feature is every other's neighbour."""
         arguments = self.simulated(100, features, 0.05)
         tips = [line.split("\t")[0] for line in (self.folder / "truth.tsv").read_text().splitlines()[1:]]
-        (self.folder / "tree.nwk").write_text(f"({','.join(f'{tip}:0.04' for tip in tips)});")
+        (self.folder / "tree.nwk").write_text(f"{tree(tips)};")
         return [*arguments, "--c", "0.01,0.03,0.05", "--distance-sd", "0.1"]
 
     def by_name(self) -> dict[str, Callable[[], list[object]]]:
@@ -81,8 +94,10 @@ class Jobs:
             "imsms, filtered, 1,000 labels": lambda: self.outcomes(IMSMS, 1000, label),
             "meerkat, filtered, 250 with gaps": lambda: self.outcomes(MEERKAT, 250, number_or_gap),
             "meerkat, filtered, 2,500 with gaps": lambda: self.outcomes(MEERKAT, 2500, number_or_gap),
-            "star of 1,000": lambda: self.star(1000),
-            "star of 10,000": lambda: self.star(10_000),
+            "star of 1,000": lambda: self.crowded(1000, star),
+            "star of 10,000": lambda: self.crowded(10_000, star),
+            "ultrametric of 1,000": lambda: self.crowded(1000, ultrametric),
+            "ultrametric of 10,000": lambda: self.crowded(10_000, ultrametric),
             "simulated 2,500 × 50,000": lambda: self.simulated(2500, 50_000, 0.01),
             "simulated 5,000 × 100,000": lambda: self.simulated(5000, 100_000, 0.01),
         }

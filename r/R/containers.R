@@ -3,7 +3,8 @@
 # Its table, and its tree, metadata and taxonomy where it has them.
 parts_of <- function(study, needs_tree) {
   if (inherits(study, "phyloseq")) {
-    list(table = study@otu_table, tree = study@phy_tree, metadata = study@sam_data, taxonomy = study@tax_table)
+    tree <- if (needs_tree) study@phy_tree
+    list(table = study@otu_table, tree = tree, metadata = study@sam_data, taxonomy = study@tax_table)
   } else if (inherits(study, "SummarizedExperiment")) {
     parts_of_experiment(study, needs_tree)
   } else {

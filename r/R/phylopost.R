@@ -54,7 +54,6 @@ in_folder <- function(files, folder) {
 # The command's options for a study and a model. The `inputs` that are given take the place of the study's own.
 study_options <- function(study, inputs, outcome, covariates, more, folder) {
   own <- parts_of(study, needs_tree = is.null(inputs$distances) && !"tree" %in% names(inputs))
-  if (!is.null(inputs$distances)) own$tree <- NULL
   if (is.null(inputs$metadata)) inputs$metadata <- NULL
   own[names(inputs)] <- inputs
   options <- c(as_files(own, folder), list(outcome = outcome, covariates = as_formula(covariates)), more)

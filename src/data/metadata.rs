@@ -227,6 +227,8 @@ pub(crate) fn cleaned(values: impl IntoIterator<Item = impl AsRef<str>>, is_miss
             value => cells.push(&value.nfc().collect::<String>()),
         }
     }
+    // A table of outcomes may have thousands of columns, and is held for the whole run.
+    cells.shrink_to_fit();
     cells
 }
 

@@ -52,6 +52,20 @@ impl Rank {
         RANKS[self as usize].2
     }
 
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        RANKS.iter().find(|rank| rank.2 == name).map(|rank| rank.0)
+    }
+
+    /// Such as `g__`.
+    pub(crate) fn mark(self) -> String {
+        format!("{}__", RANKS[self as usize].1)
+    }
+
+    /// The ranks of a lineage's names, where they have no marks.
+    pub(crate) fn by_place() -> impl Iterator<Item = Self> {
+        RANKS[Self::Kingdom as usize..].iter().map(|rank| rank.0).chain(std::iter::repeat(Self::Strain))
+    }
+
     /// The rank that a name such as `g__Blautia` is marked with.
     pub(crate) fn marked(name: &str) -> Option<Self> {
         let letter = name.trim_start().get(..3)?.strip_suffix("__")?;
@@ -62,8 +76,10 @@ impl Rank {
     pub(crate) fn of_each(lineage: &str) -> Vec<(Self, &str)> {
         let names = lineage::parts(lineage).zip(lineage::ranks(lineage));
         let names = names.skip_while(|(_, name)| name.eq_ignore_ascii_case("root"));
-        let by_place = RANKS[Self::Kingdom as usize..].iter().map(|rank| rank.0).chain(std::iter::repeat(Self::Strain));
-        names.zip(by_place).map(|((part, name), by_place)| (Self::marked(part).unwrap_or(by_place), name)).collect()
+        names
+            .zip(Self::by_place())
+            .map(|((part, name), by_place)| (Self::marked(part).unwrap_or(by_place), name))
+            .collect()
     }
 
     /// Refuses `lineages` in which [`Self::of_each`] would only be guessing.

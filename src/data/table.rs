@@ -82,8 +82,8 @@ impl FeatureTable {
         assert_eq!(values.row_count(), feature_ids.len());
         for (feature, row) in feature_ids.iter().zip(values.rows()) {
             let place = |sample: usize| format!("feature {}, sample {}", quoted(feature), quoted(&sample_ids[sample]));
-            if let Some(pair) = row.columns.windows(2).find(|pair| pair[0] >= pair[1]) {
-                refuse!("{} has two values; keep one", place(pair[1] as usize));
+            if let Some([_, sample]) = row.columns.array_windows().find(|[first, second]| first >= second) {
+                refuse!("{} has two values; keep one", place(*sample as usize));
             }
             for (sample, value) in row.iter() {
                 check_count(value).map_err(|error| error.at(place(sample)))?;

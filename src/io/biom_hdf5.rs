@@ -32,7 +32,7 @@ pub(super) fn parse(bytes: Vec<u8>) -> Result<FeatureTable> {
     if !is_consistent {
         return Err(damaged("its sparse matrix does not fit its ids"));
     }
-    let spans = starts.windows(2).map(|span| span[0] as usize..span[1] as usize).enumerate();
+    let spans = starts.array_windows().map(|&[start, end]| start as usize..end as usize).enumerate();
     let entries = spans.flat_map(|(sample, span)| span.map(move |entry| (sample, entry)));
     let entries = entries.map(|(sample, entry)| (features[entry] as usize, sample, values[entry]));
     let table = FeatureTable::from_triplets(feature_ids, sample_ids, entries)?;

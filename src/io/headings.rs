@@ -1,5 +1,7 @@
 //! What the usual column headings mean.
 
+use crate::data::{Rank, is_missing};
+
 /// The role that a heading gives its column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Heading {
@@ -10,17 +12,12 @@ pub(super) enum Heading {
     Id,
     /// A whole lineage.
     Lineage,
-    /// One rank of a lineage, counted from the top.
-    Rank(usize),
+    /// One rank of a lineage.
+    Rank(Rank),
     /// Something else about a feature that is not a count.
     Annotation,
     Other,
 }
-
-const RANKS: [&str; 9] =
-    ["domain", "superkingdom", "kingdom", "phylum", "class", "order", "family", "genus", "species"];
-const MARKS: [&str; 9] = ["d__", "d__", "k__", "p__", "c__", "o__", "f__", "g__", "s__"];
-const KINGDOM: usize = 2;
 
 impl Heading {
     pub fn of(heading: &str) -> Self {
@@ -37,7 +34,9 @@ impl Heading {
             "ncbitaxid" | "cladetaxid" | "taxonomyid" | "taxid" | "confidence" | "sequence" | "speciesexact" => {
                 Self::Annotation
             }
-            _ => RANKS.iter().position(|rank| *rank == word).map_or(Self::Other, Self::Rank),
+            "superkingdom" => Self::Rank(Rank::Domain),
+            // Samples have strains too.
+            name => Rank::named(name).filter(|&rank| rank != Rank::Strain).map_or(Self::Other, Self::Rank),
         }
     }
 
@@ -59,7 +58,7 @@ impl Heading {
 pub(super) struct LineageColumns {
     pub columns: Vec<usize>,
     /// What goes before each name, such as `g__`, where counting from the kingdom would not tell its rank.
-    marks: Vec<&'static str>,
+    marks: Vec<String>,
 }
 
 impl LineageColumns {
@@ -77,15 +76,15 @@ impl LineageColumns {
             }
         }
         ranks.sort_unstable();
-        let is_usual = (KINGDOM..).zip(&ranks).all(|(usual, &(rank, _))| rank.max(KINGDOM) == usual);
-        let marks = ranks.iter().filter(|_| !is_usual).map(|&(rank, _)| MARKS[rank]).collect();
+        let is_usual = Rank::by_place().zip(&ranks).all(|(usual, &(rank, _))| rank.max(Rank::Kingdom) == usual);
+        let marks = ranks.iter().filter(|_| !is_usual).map(|&(rank, _)| rank.mark()).collect();
         Self { columns: ranks.into_iter().map(|(_, column)| column).collect(), marks }
     }
 
     pub fn lineage_in(&self, row: &[impl AsRef<str>]) -> String {
         let mut lineage = Lineage::default();
         for (place, cell) in self.columns.iter().filter_map(|&column| row.get(column)).enumerate() {
-            lineage.push(self.marks.get(place).unwrap_or(&""), cell.as_ref());
+            lineage.push(self.marks.get(place).map_or("", String::as_str), cell.as_ref());
         }
         lineage.text
     }
@@ -102,7 +101,7 @@ pub(super) struct Lineage {
 impl Lineage {
     /// The `name` gets the `mark` unless it has one.
     pub fn push(&mut self, mark: &str, name: &str) {
-        if crate::data::is_missing(name) {
+        if is_missing(name) {
             self.gaps += 1;
             return;
         }

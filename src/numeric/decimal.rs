@@ -32,8 +32,8 @@ pub(crate) fn write_from_log10(out: &mut impl Write, log10: f64, digits: usize) 
     let digits = digits.clamp(1, 12);
     let mut exponent = log10.floor() as i64;
     let mantissa = (((log10 - exponent as f64 + (digits - 1) as f64) * LN_10).exp() + 0.5) as u64;
-    let mut buffer = itoa::Buffer::new();
-    let figures = buffer.format(mantissa);
+    let mut buffer = core::fmt::NumBuffer::new();
+    let figures = mantissa.format_into(&mut buffer);
     // Rounding may have carried into one more figure.
     exponent += i64::from(figures.len() > digits);
     let is_plain = (-4..digits as i64).contains(&exponent);

@@ -1,6 +1,7 @@
 //! What happens when a device goes wrong, and when there are several.
 
 use std::{
+    assert_matches,
     io::Write,
     sync::{
         Arc,
@@ -184,7 +185,7 @@ fn after_dropped_work_or_a_lost_device_the_cpu_does_only_what_is_left_or_the_run
         let lost = || Faults { fatal_dispatch: late, ..Faults::default() };
         for (faults, cause) in [(&dropped as &dyn Fn() -> Faults, "undone"), (&lost, "failed")] {
             let (outcome, _) = study.on_cards(Cards::new(vec![gpu(faults())], LITTLE_MEMORY, false), work);
-            assert!(matches!(&outcome, Err(Error::Device(message)) if message.contains(cause)), "{cause}");
+            assert_matches!(&outcome, Err(Error::Device(message)) if message.contains(cause), "{cause}");
 
             let (found, account) = study.on_cards(Cards::new(vec![gpu(faults())], LITTLE_MEMORY, true), work);
             let found = found.unwrap();
@@ -206,7 +207,7 @@ fn any_one_dropped_dispatch_is_noticed() {
     for dispatch in 0..10 {
         let faults = Faults { dropped_dispatch: Some(dispatch), ..Faults::default() };
         let (outcome, _) = study.on_cards(Cards::new(vec![gpu(faults)], LITTLE_MEMORY, false), Study::reduce);
-        assert!(matches!(outcome, Err(Error::Device(_))), "dispatch {dispatch}");
+        assert_matches!(outcome, Err(Error::Device(_)), "dispatch {dispatch}");
     }
 }
 

@@ -1,4 +1,4 @@
-use std::ops::ControlFlow;
+use std::{assert_matches, ops::ControlFlow};
 
 use phylopost::{Device, Error, Options, Post, Results, Route, TableFormat};
 use rand::RngExt;
@@ -157,5 +157,5 @@ fn a_listener_can_cancel_a_run() {
         .options(options())
         .on_progress(|_| ControlFlow::Break(()))
         .run();
-    assert!(matches!(outcome, Err(Error::Cancelled)));
+    assert_matches!(outcome, Err(Error::Cancelled));
 }

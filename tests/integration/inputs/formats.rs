@@ -1,7 +1,7 @@
 //! Each format: on small files, and on the real ones in `../shared`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{assert_matches, fs};
 
 use assert_cmd::cargo::cargo_bin_cmd;
 use phylopost::{DistanceMatrix, Error, FeatureTable, Metadata, TableOptions, Taxonomy, Tree};
@@ -119,7 +119,7 @@ fn a_distance_matrix_is_matched_by_id_and_checked() {
 #[test]
 fn a_missing_file_keeps_the_systems_error() {
     let error = Metadata::read("no such file").unwrap_err();
-    assert!(matches!(error, Error::Io { error, .. } if error.kind() == std::io::ErrorKind::NotFound));
+    assert_matches!(error, Error::Io { error, .. } if error.kind() == std::io::ErrorKind::NotFound);
 }
 
 fn inspect(path: &Path) -> Value {

@@ -1,6 +1,6 @@
 //! `Calibration` and `phylopost calibrate`.
 
-use std::{fs, ops::ControlFlow};
+use std::{assert_matches, fs, ops::ControlFlow};
 
 use super::*;
 use crate::engine::command::example;
@@ -73,8 +73,8 @@ fn a_listener_can_cancel() {
     let study = Study::new(30, 100, 0.4);
     let post = study.post(Model::new("group"), Options::default()).on_progress(|_| ControlFlow::Break(()));
     let calibration = Calibration::new(&post, Nulls::default()).unwrap();
-    assert!(matches!(calibration.null_errors(&NullCheck::default()), Err(Error::Cancelled)));
-    assert!(matches!(calibration.power(&PowerCheck::default()), Err(Error::Cancelled)));
+    assert_matches!(calibration.null_errors(&NullCheck::default()), Err(Error::Cancelled));
+    assert_matches!(calibration.power(&PowerCheck::default()), Err(Error::Cancelled));
 }
 
 #[test]
