@@ -248,3 +248,55 @@ fn the_driver_holds_no_more_than_the_cap() {
         assert!(before < after && after - before <= LITTLE_MEMORY as u64, "{before} to {after}");
     }
 }
+
+/// Keeps the tail of each lane's kernel after some steps.
+struct SomeTails<'a> {
+    found: &'a mut Vec<f64>,
+    df: usize,
+}
+
+impl Inquiry for SomeTails<'_> {
+    fn open_groups(&mut self, _: &Tile) -> Vec<usize> {
+        if self.found.is_empty() { vec![0] } else { Vec::new() }
+    }
+
+    fn judge(&mut self, _: &Tile, _: usize, reduction: &Reduction) -> Verdict {
+        if reduction.diagonal.len() < 20 {
+            return Verdict::MoreSteps;
+        }
+        let spectrum = reduction.spectra(self.df);
+        self.found.extend((0..LANES).map(|lane| spectrum(lane).tail(2.0 / self.df as f64).tails.ln_smaller()));
+        Verdict::Enough
+    }
+}
+
+#[test]
+fn vectors_longer_than_a_page_give_the_tails_of_the_cpu() {
+    let (samples, features, mut rng) = (4_103, 4_200, ChaCha8Rng::seed_from_u64(1));
+    let mut row = |feature: usize| {
+        let spacing = if feature < 6 { 2 + feature } else { 1_000 + feature % 97 };
+        let present = (feature % spacing..samples).step_by(spacing);
+        present.map(|sample| (sample, rng.random_range(1.0..50.0))).collect::<Vec<_>>()
+    };
+    let counts = (0..features).map(&mut row).collect();
+    let projection =
+        Projection::new(&LogAbundances::published(&counts, &vec![0.5; samples]), &Space::centring(samples));
+    let ids: ByFeature<String> = (0..features).map(|feature| format!("f{feature}")).collect();
+    let tips: Vec<String> = ids.iter().map(|id| format!("{id}:{}", 0.3 * rng.random::<f64>())).collect();
+    let proximity = TreeProximity::new(&Tree::from_newick(&format!("({});", tips.join(","))).unwrap(), &ids).unwrap();
+    let tile = || Tile::new(&proximity, &[Bandwidth(1.0)], &proximity.order()[..LANES], &projection);
+    assert!(tile().members().len() > samples);
+
+    let tails = |engine: &mut dyn Engine| {
+        let mut found = Vec::new();
+        let inquiry = SomeTails { found: &mut found, df: samples - 1 };
+        engine.reduce(&SquareScores::default(), vec![defer(|| Reducing::new(tile(), inquiry))]).unwrap();
+        found
+    };
+    let mut cpu = CpuEngine { factors: projection.factors(), route: Route::Factored };
+    let expected = tails(&mut cpu);
+    on_a_card(cpu, |gpu| {
+        let found = tails(gpu);
+        assert!((0..LANES).all(|lane| (found[lane] - expected[lane]).abs() < 1e-3), "{found:?} {expected:?}");
+    });
+}
