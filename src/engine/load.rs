@@ -14,8 +14,10 @@ pub(crate) enum Job {
 }
 
 /// A stage's work, in rough cycles of the CPU. The part that stays on the host with either device does not count.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Load {
     pub job: Job,
     pub cycles: f64,
+    /// How many groups of tests it has, where each costs a GPU some time however small it is.
+    pub groups: f64,
 }

@@ -9,14 +9,14 @@ use std::{
 use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 
-use super::{Adapter, Job, Load};
+use super::{Adapter, Load};
 use crate::numeric::simd::instruction_set;
 
 /// One stage of the benchmark on both devices.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Timing {
-    pub job: Job,
-    pub cycles: f64,
+    #[serde(flatten)]
+    pub load: Load,
     pub cpu_seconds: f64,
     pub gpu_seconds: f64,
 }
@@ -46,21 +46,25 @@ pub(crate) struct Speeds {
 impl AdapterSpeeds {
     /// The CPU's and the GPU's seconds for a `load`: between the nearest timings, or in proportion beyond them.
     fn seconds(&self, load: Load) -> Option<[f64; 2]> {
-        let timings = || self.timings.iter().filter(|timing| timing.job == load.job && timing.cycles > 0.0);
-        let below = timings().rfind(|timing| timing.cycles < load.cycles);
-        Some(match (below, timings().find(|timing| timing.cycles >= load.cycles)) {
+        let timings = || self.timings.iter().filter(|timing| timing.load.job == load.job && timing.load.cycles > 0.0);
+        let below = timings().rfind(|timing| timing.load.cycles < load.cycles);
+        let [cpu, gpu] = match (below, timings().find(|timing| timing.load.cycles >= load.cycles)) {
             (Some(below), Some(above)) => {
-                let along = (load.cycles - below.cycles) / (above.cycles - below.cycles);
+                let along = (load.cycles - below.load.cycles) / (above.load.cycles - below.load.cycles);
                 let between = |of: fn(&Timing) -> f64| of(below) + along * (of(above) - of(below));
                 [between(|timing| timing.cpu_seconds), between(|timing| timing.gpu_seconds)]
             }
             (Some(largest), None) => {
-                [largest.cpu_seconds, largest.gpu_seconds].map(|seconds| seconds * load.cycles / largest.cycles)
+                [largest.cpu_seconds, largest.gpu_seconds].map(|seconds| seconds * load.cycles / largest.load.cycles)
             }
             // A GPU takes no less for less than that.
-            (None, Some(smallest)) => [smallest.cpu_seconds * load.cycles / smallest.cycles, smallest.gpu_seconds],
+            (None, Some(smallest)) => [smallest.cpu_seconds * load.cycles / smallest.load.cycles, smallest.gpu_seconds],
             (None, None) => return None,
-        })
+        };
+        // Many small groups take a GPU longer than their cycles suggest.
+        let counted = timings().filter(|timing| timing.load.groups > 0.0);
+        let quickest_group = counted.map(|timing| timing.gpu_seconds / timing.load.groups).min_by(f64::total_cmp);
+        Some([cpu, gpu.max(load.groups * quickest_group.unwrap_or(0.0))])
     }
 
     pub fn is_of(&self, adapter: &Adapter) -> bool {
@@ -135,13 +139,12 @@ fn processor() -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::Job, *};
 
     /// The CPU takes a second for 1e9 cycles.
     fn adapter(number: usize, times_cpu: f64) -> AdapterSpeeds {
         let timing = |cpu_seconds: f64| Timing {
-            job: Job::Spectra,
-            cycles: 1e9 * cpu_seconds,
+            load: Load { job: Job::Spectra, cycles: 1e9 * cpu_seconds, groups: 1e3 * cpu_seconds },
             cpu_seconds,
             gpu_seconds: 0.05 + cpu_seconds / times_cpu,
         };
@@ -153,7 +156,7 @@ mod tests {
     fn a_gpu_is_chosen_only_where_it_was_measured_to_gain_more_than_it_takes_to_open() {
         let speeds = Speeds::new(vec![adapter(0, 0.5), adapter(1, 2.0), adapter(2, 10.0)]);
         let choose = |job, cycles, named| {
-            let chosen = speeds.choose(Load { job, cycles }, named, speeds.opening_seconds());
+            let chosen = speeds.choose(Load { job, cycles, groups: 0.0 }, named, speeds.opening_seconds());
             chosen.unwrap_or_default().iter().map(|adapter| adapter.number).collect::<Vec<_>>()
         };
         assert!(choose(Job::Spectra, 0.0, None).is_empty() && choose(Job::Spectra, 0.27e9, None).is_empty());
@@ -162,5 +165,7 @@ mod tests {
         assert!(choose(Job::Spectra, 1e12, Some(&[0])).is_empty(), "slower than the CPU");
         assert!(choose(Job::Spectra, 1e12, Some(&[2, 3])).is_empty(), "an adapter was not measured");
         assert!(choose(Job::Metric, 1e12, None).is_empty(), "the job was not measured");
+        let gain = |groups| speeds.best_gain(Load { job: Job::Spectra, cycles: 1e9, groups }, None);
+        assert!(gain(1e3) > 0.8 && gain(1e4) == 0.0, "many small groups");
     }
 }

@@ -61,7 +61,7 @@ impl Permuted<'_> {
         };
         let load = |cpu: CpuEngine<'_>| {
             let cycles = kinds.iter().map(|kind| cpu.estimate(kind, projection).permutations(schedule.likely_draws()));
-            Load { job: Job::Permutations, cycles: cycles.sum() }
+            Load { job: Job::Permutations, cycles: cycles.sum(), groups: 0.0 }
         };
         monitor.time(Stage::Permutations, || compute.run(projection.factors(), load, run))
     }
@@ -77,7 +77,7 @@ impl Permuted<'_> {
         };
         let forms = (features.len() * neighbourhoods.grid().len()) as f64 * schedule.likely_draws();
         let cycles = forms * (samples * samples / 2) as f64 / PRODUCTS_A_CYCLE;
-        let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles };
+        let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles, groups: 0.0 };
         monitor.time(Stage::Permutations, || compute.run(&Factors::of_proportions(study), load, run))
     }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     data::{ByFeature, Feature},
-    engine::{Compute, CpuEngine, Engine, Job, Load},
+    engine::{Compute, CpuEngine, Engine, Load},
     error::Result,
     model::{Covariates, NullModel, Projection, Space},
     monitor::Stage,
@@ -162,9 +162,11 @@ impl Tester<'_> {
             };
             // A GPU would save nothing where the spectra are known, or come from decompositions, which stay on the CPU.
             let load = |cpu: CpuEngine<'_>| {
-                let cycles =
-                    if is_exact || is_known { 0.0 } else { cpu.estimate(&kind, projection).spectra(models.len()) };
-                Load { job: Job::Spectra, cycles }
+                if is_exact || is_known {
+                    Load::default()
+                } else {
+                    cpu.estimate(&kind, projection).spectra(models.len())
+                }
             };
             let mut found = self.compute.run(projection.factors(), load, run)?;
             *known = found.iter_mut().map(|found| std::mem::take(&mut found.known)).collect();

@@ -81,7 +81,7 @@ pub(super) fn sample_matrix(
         Ok(())
     });
     let matrices = Matrices { metric, is_centred, contrasts: None };
-    let load = |_: CpuEngine<'_>| Load { job: Job::Metric, cycles: 0.0 };
+    let load = |_: CpuEngine<'_>| Load { job: Job::Metric, ..Load::default() };
     compute.run(&factors, load, |engine| engine.build(matrices, vec![defer(|| task)]))?;
     Ok(SampleMatrix { sample_ids: study.sample_ids.to_vec(), values })
 }

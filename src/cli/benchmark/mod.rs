@@ -175,7 +175,7 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
 fn timing(job: Job, cpu: &Results, gpu: &Results) -> Option<Timing> {
     let mut stages = gpu.summary().device.stages.iter().zip(&cpu.summary().device.stages);
     let (&(load, gpu_seconds), &(_, cpu_seconds)) = stages.rfind(|((load, _), _)| load.job == job)?;
-    Some(Timing { job, cycles: load.cycles, cpu_seconds, gpu_seconds })
+    Some(Timing { load, cpu_seconds, gpu_seconds })
 }
 
 /// The largest difference between two runs' p-values, as a share of what is allowed. It is NaN if any is.

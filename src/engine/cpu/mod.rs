@@ -23,8 +23,8 @@ use rayon::prelude::*;
 pub(crate) use sums::statistics;
 
 use super::{
-    Building, Combining, Deferred, Engine, Matrices, Permutations, Reducing, Reduction, Route, SquareScores, Verdict,
-    route::TYPICAL_STEPS,
+    Building, Combining, Deferred, Engine, Job, Load, Matrices, Permutations, Reducing, Reduction, Route, SquareScores,
+    Verdict, route::TYPICAL_STEPS,
 };
 use crate::{
     data::Feature,
@@ -66,9 +66,9 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
-    /// The cycles of the reductions, and of the statistics of so many `outcomes`.
-    pub fn spectra(&self, outcomes: usize) -> f64 {
-        self.reductions + self.members * outcomes as f64
+    /// The reductions, and the statistics of so many `outcomes`.
+    pub fn spectra(&self, outcomes: usize) -> Load {
+        Load { job: Job::Spectra, cycles: self.reductions + self.members * outcomes as f64, groups: self.groups }
     }
 
     /// The cycles for so many `draws` of every test, each of which also reads its tail off a curve.
