@@ -5,6 +5,7 @@ use nalgebra::DMatrix;
 use super::{
     covariate::{Covariate, Regressor, Shape, products},
     formula::{Formula, Term},
+    grouping::with_batches_as_levels,
     variable::Samples,
 };
 use crate::{
@@ -30,7 +31,8 @@ impl Design {
     /// `columns` holds the metadata column of each of the formula's variables.
     pub(super) fn build(formula: &Formula, columns: &[&Column], samples: Samples<'_>) -> Result<Self> {
         let covariates = formula.variables.iter().zip(columns);
-        let covariates = covariates.map(|(variable, column)| Covariate::read(variable, column, samples));
+        let covariates = covariates
+            .map(|(variable, column)| Ok(with_batches_as_levels(Covariate::read(variable, column, samples)?, column)));
         let covariates = covariates.collect::<Result<Vec<_>>>()?;
         let largest = largest_factor(formula, &covariates);
         let mut span = Span::of_intercept(samples.rows.len());

@@ -1,39 +1,27 @@
-//! Which samples depend on each other: those of one subject, or of the widest group that holds the subjects.
+//! Which samples depend on each other: those of one subject, of the widest group that holds the subjects, or of a batch.
 
 use super::{
     covariate::{Covariate, Shape},
     formula::Formula,
     model::Model,
-    variable::Samples,
+    variable::{Factor, Samples, Values},
 };
 use crate::{
-    data::{Column, Metadata, ids::IdMap},
+    data::{Cells, Column, Metadata, ids::IdMap},
     error::{Result, quoted, refuse},
 };
 
 /// A column is taken for one of subjects if its name is one of these, or ends in one, with or without `id`.
-const SUBJECT_WORDS: [&str; 16] = [
-    "subject",
-    "subj",
-    "patient",
-    "participant",
-    "individual",
-    "person",
-    "donor",
-    "volunteer",
-    "infant",
-    "animal",
-    "mouse",
-    "cage",
-    "litter",
-    "household",
-    "family",
-    "pair",
-];
+const SUBJECT_WORDS: &str = "subject subj patient participant individual person donor volunteer host infant child baby \
+    mother twin animal mouse rat pig cow calf dog bird fish cage tank pen litter household family pair";
+/// The same for batches, whose numbers are only their names.
+const BATCH_WORDS: &str = "batch run plate lane site center centre cohort";
 /// A covariate is taken for the time if its name has one of these.
 const TIME_WORDS: [&str; 9] = ["time", "hour", "day", "week", "month", "year", "date", "visit", "age"];
 /// With fewer values it rather tells kinds apart, such as mothers from infants.
 const FEWEST_SUBJECTS: usize = 4;
+/// The usual batch has at least so many samples.
+const FEWEST_IN_A_BATCH: usize = 4;
 
 /// The ways in which a model groups the samples. Each has the columns whose values together make one group.
 pub(super) struct Groupings<'a>(Vec<Vec<&'a Column>>);
@@ -99,12 +87,30 @@ impl Groups {
 
 /// The columns whose names suggest subjects.
 pub(crate) fn named_like_subjects(metadata: &Metadata) -> Vec<String> {
-    let is_like = |name: &&str| {
-        let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
-        let stem = ["id", "number", "no", "code"].iter().find_map(|end| letters.strip_suffix(end)).unwrap_or(&letters);
-        SUBJECT_WORDS.iter().any(|word| stem.ends_with(word))
-    };
+    let is_like = |name: &&str| name.eq_ignore_ascii_case("pid") || ends_in_one_of(SUBJECT_WORDS, name);
     metadata.column_names().into_iter().filter(is_like).map(str::to_owned).collect()
+}
+
+fn ends_in_one_of(words: &str, name: &str) -> bool {
+    let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+    let ends = ["id", "number", "num", "no", "nr", "code", "name"];
+    let stem = ends.iter().find_map(|end| letters.strip_suffix(end)).unwrap_or(&letters);
+    words.split_whitespace().any(|word| stem.ends_with(word))
+}
+
+/// The `covariate` as levels, if its `column` numbers batches. A straight line through those would leave their effects in.
+pub(super) fn with_batches_as_levels(covariate: Covariate, column: &Column) -> Covariate {
+    let is_plain_number = matches!(covariate.shape, Shape::Number) && covariate.name == column.name;
+    if !is_plain_number || matches!(column.cells, Cells::Numeric(_)) || !ends_in_one_of(BATCH_WORDS, &column.name) {
+        return covariate;
+    }
+    let batches = Factor::of_numbers(&covariate.values);
+    let are_whole = covariate.values.iter().all(|value| value.fract() == 0.0);
+    if are_whole && (3..=covariate.values.len() / FEWEST_IN_A_BATCH).contains(&batches.levels.len()) {
+        Covariate::new(covariate.name, Values::Levels(batches))
+    } else {
+        covariate
+    }
 }
 
 /// How many subjects the `column` would give the `samples`, if enough of them repeat for that to matter.

@@ -56,7 +56,7 @@ fn the_column_space_is_that_of_r() {
     let formulas = [
         "1",
         "x + a",
-        "batch",
+        "scale(batch)",
         "factor(batch) + log(x)",
         "x:z",
         "x:a",
@@ -72,7 +72,7 @@ fn the_column_space_is_that_of_r() {
         "x:a:`body-site` + x",
         "relevel(a, ref = \"w\") * log10(z)",
         "x:z + x:relevel(a, ref = \"v\")",
-        "relevel(factor(batch), ref = \"2\") + x + x + batch",
+        "relevel(factor(batch), ref = \"2\") + x + x + scale(batch)",
         "ns(x, 4) + poly(z, 3)",
         "ns(log(x), df = 3):a + ordered(batch)",
         "poly(x, degree = 2):a + I(z^2) + scale(z):`body-site`",
@@ -88,6 +88,12 @@ fn the_column_space_is_that_of_r() {
         assert_eq!(ours.ncols(), theirs.rank(1e-7), "{formula}");
         assert!((&theirs - &ours * ours.tr_mul(&theirs)).amax() < 1e-10, "{formula}");
     }
+}
+
+#[test]
+fn numbered_batches_are_levels_and_other_whole_numbers_are_not() {
+    assert_eq!(design("batch").used, ["batch (4 levels, reference 0)"]);
+    assert_eq!([design("batch").rank(), design("scale(batch)").rank(), design("cage").rank()], [4, 2, 2]);
 }
 
 #[test]

@@ -185,12 +185,22 @@ impl<'a> Setup<'a> {
         WorkKey { columns, kept_reads, covariates, .. }: &WorkKey,
         outcome: &dyn Outcome,
     ) -> Result<()> {
-        let Some(reads) = self.inputs.apparent_reads(columns).filter(|_| self.settings.matches_depths) else {
+        if !self.settings.matches_depths {
             return Ok(());
-        };
+        }
         let depths_differ = || {
             kept_reads.is_some() || self.inputs.richness_follows(columns, &outcome.regressors(), covariates.design())
         };
+        if self.inputs.floors.is_some() && depths_differ() {
+            refuse!(
+                "the table has no zeros, since a pseudo-count stands in their place, and sequencing depth differs with the \
+                 outcome. That would give false discoveries; give the table as it was before the pseudo-count"
+            );
+        }
+        if !self.inputs.shows_depths() {
+            return Ok(());
+        }
+        let reads = self.inputs.apparent_reads(columns);
         if self.inputs.reads.is_none() && depths_differ() && self.inputs.varies_by_luck(columns, &reads) {
             refuse!(
                 "sequencing depth differs with the outcome, and the samples differ by little but the luck of sequencing, \

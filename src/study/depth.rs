@@ -28,7 +28,7 @@ pub(super) fn matching_shares(reads: &[f64], columns: &DMatrix<f64>, design: &DM
     let adjusted = columns.column_iter().flat_map(|column| project_off(design, column.as_slice()));
     let adjusted = DMatrix::from_iterator(reads.len(), columns.ncols(), adjusted);
     let own = orthonormal_basis(&adjusted);
-    let ln_reads = DVector::from_iterator(reads.len(), reads.iter().map(|reads| reads.max(1.0).ln()));
+    let ln_reads = DVector::from_iterator(reads.len(), reads.iter().map(|reads| reads.clamp(1.0, f64::MAX).ln()));
 
     let fit = |values: &DVector<f64>| design * design.tr_mul(values) + &own * own.tr_mul(values);
     let (mut fitted, mut sd) = (fit(&ln_reads), 0.0);
@@ -45,7 +45,8 @@ pub(super) fn matching_shares(reads: &[f64], columns: &DMatrix<f64>, design: &DM
     let (along, terms) = (own.tr_mul(&fitted), own.ncols());
     let df = reads.len().checked_sub(design.ncols() + terms)?;
     let law = FisherSnedecor::new(terms as f64, df as f64).ok()?;
-    if law.sf(along.norm_squared() / terms as f64 / sd.max(1e-6).powi(2)) > SIGNIFICANCE {
+    let ratio = along.norm_squared() / terms as f64 / sd.max(1e-6).powi(2);
+    if !ratio.is_finite() || law.sf(ratio) > SIGNIFICANCE {
         return None;
     }
     let coefficients = own.tr_mul(&adjusted).pseudo_inverse(1e-7).ok()? * along;

@@ -34,6 +34,8 @@ pub(crate) struct Inputs<'a> {
     pub values: Values,
     /// `None` for proportions that do not show them.
     pub reads: Option<Reads>,
+    /// The value that stands for each sample's zeros, where the table came with a pseudo-count.
+    pub floors: Option<Indexed<TableColumn, f64>>,
 }
 
 impl<'a> Inputs<'a> {
@@ -56,7 +58,8 @@ impl<'a> Inputs<'a> {
             Values::Counts => Some(Reads::of_counts(depths.clone())),
             Values::Proportions => reads.or_else(|| Reads::behind_rates(&table)),
         };
-        Ok(Self { table, depths, values: values.unwrap_or(found), reads })
+        let floors = limit::floors(&table);
+        Ok(Self { table, depths, values: values.unwrap_or(found), reads, floors })
     }
 
     /// The sample that each of the table's columns is, if it is among the kept `columns`.
@@ -67,14 +70,14 @@ impl<'a> Inputs<'a> {
     }
 
     /// The share of its reads that each sample must keep for depth not to follow the `outcome`'s regressors, unless it
-    /// does not, or nothing shows the depths.
+    /// does not.
     pub fn matching_shares(
         &self,
         columns: &BySample<TableColumn>,
         outcome: &DMatrix<f64>,
         design: &DMatrix<f64>,
     ) -> Option<BySample<f64>> {
-        let shares = depth::matching_shares(&self.apparent_reads(columns)?, outcome, design)?;
+        let shares = depth::matching_shares(&self.apparent_reads(columns), outcome, design)?;
         depth::is_material(&shares, || self.sensitivity_to_depth(columns)).then_some(shares)
     }
 
@@ -109,12 +112,17 @@ impl<'a> Inputs<'a> {
     }
 
     /// Each sample's reads, or where they are not known, as many as would make its smallest share one of them.
-    pub fn apparent_reads(&self, columns: &BySample<TableColumn>) -> Option<Vec<f64>> {
+    pub fn apparent_reads(&self, columns: &BySample<TableColumn>) -> Vec<f64> {
         if let Some(reads) = &self.reads {
-            return Some(columns.iter().map(|&column| reads.totals[column]).collect());
+            return columns.iter().map(|&column| reads.totals[column]).collect();
         }
         let smallest = limit::smallest_values(&self.table);
-        shows_units(&self.table).then(|| columns.iter().map(|&column| self.depths[column] / smallest[column]).collect())
+        columns.iter().map(|&column| (self.depths[column] / smallest[column]).min(MOST_READS_DRAWN)).collect()
+    }
+
+    /// Whether the apparent reads are near the real ones. With few features they only follow them.
+    pub fn shows_depths(&self) -> bool {
+        self.reads.is_some() || shows_units(&self.table)
     }
 
     /// Whether the samples' numbers of features follow the `outcome`'s regressors. Among technical replicates that
@@ -126,7 +134,10 @@ impl<'a> Inputs<'a> {
         design: &DMatrix<f64>,
     ) -> bool {
         let mut richness = vec![0.0; self.depths.len()];
-        self.table.entries().for_each(|(_, column, _)| richness[column] += 1.0);
+        let seen = self.table.entries().filter(|&(_, column, value)| {
+            self.floors.as_ref().is_none_or(|floors| value > floors[TableColumn::new(column)])
+        });
+        seen.for_each(|(_, column, _)| richness[column] += 1.0);
         let kept: Vec<f64> = columns.iter().map(|column| richness[column.index()]).collect();
         depth::matching_shares(&kept, outcome, design).is_some()
     }
@@ -135,7 +146,7 @@ impl<'a> Inputs<'a> {
     /// replicates. `reads` are the [apparent](Self::apparent_reads) ones.
     pub fn varies_by_luck(&self, columns: &BySample<TableColumn>, reads: &[f64]) -> bool {
         let (sample_at, samples) = (self.samples_at(columns), columns.len() as f64);
-        let one_read = reads.iter().map(|reads| reads.recip()).sum::<f64>() / samples;
+        let one_read = median(reads.iter().copied()).recip();
         let owed_to_luck = |(row, coarseness): (SparseRow<'_, f64>, f64)| {
             let kept = row.iter().filter(|&(column, _)| sample_at[column.into()].is_some());
             let shares: Vec<f64> = kept.map(|(column, value)| value / self.depths[column.into()]).collect();
@@ -150,12 +161,13 @@ impl<'a> Inputs<'a> {
     /// The table in which each sample keeps this share of its reads. Where those are not known, all samples get the
     /// detection limit of the shallower ones.
     pub fn matched(&self, columns: &BySample<TableColumn>, shares: &BySample<f64>) -> Result<Inputs<'static>> {
-        let Some(apparent) = self.apparent_reads(columns).filter(|_| self.reads.is_none()) else {
+        if self.reads.is_some() {
             return self.thinned(columns, 0, |_, sample| shares[sample]);
-        };
+        }
+        let apparent = self.apparent_reads(columns);
         let shallow = median(apparent.iter().zip(shares.iter()).map(|(reads, share)| reads * share));
         let table = limit::censored(&self.table, shallow.recip())?;
-        Ok(Inputs { depths: depths(&table), table: Cow::Owned(table), values: self.values, reads: None })
+        Ok(Inputs { depths: depths(&table), table: Cow::Owned(table), values: self.values, reads: None, floors: None })
     }
 
     /// Keeps each read with the chance `share(row, sample)`, and none of the other samples' reads.
@@ -189,7 +201,7 @@ impl<'a> Inputs<'a> {
         let table = FeatureTable::from_rows(feature_ids.to_vec(), sample_ids.to_vec(), rows.into_iter().collect())?;
         let depths = depths(&table);
         let reads = self.reads.as_ref().map(|reads| reads.after_thinning(&table));
-        Ok(Inputs { table: Cow::Owned(table), depths, values: self.values, reads })
+        Ok(Inputs { table: Cow::Owned(table), depths, values: self.values, reads, floors: None })
     }
 
     /// A seed for each row and each column, from the reads of the columns that are `samples`.

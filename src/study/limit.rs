@@ -16,6 +16,8 @@ const FEWEST_CARRIERS: usize = 10;
 const LARGEST_PREVALENCE: f64 = 0.8;
 /// No feature's limit is raised further than those of this share of them.
 const BELIEVED_SHARE: f64 = 0.9;
+/// In a table without zeros, at least this share of the values tie at their sample's smallest if those stand for zeros.
+const LEAST_SHARE_AT_A_FLOOR: f64 = 0.2;
 
 /// Each sample's smallest value.
 pub(super) fn smallest_values(table: &FeatureTable) -> Indexed<TableColumn, f64> {
@@ -25,6 +27,18 @@ pub(super) fn smallest_values(table: &FeatureTable) -> Indexed<TableColumn, f64>
         *own = value.min(*own);
     }
     smallest
+}
+
+/// Each sample's smallest value, if those have been put in place of zeros.
+pub(super) fn floors(table: &FeatureTable) -> Option<Indexed<TableColumn, f64>> {
+    let (samples, cells) = (table.sample_ids().len(), table.values().entry_count());
+    if cells < samples * table.feature_ids().len() {
+        return None;
+    }
+    let smallest = smallest_values(table);
+    let at_floor = table.entries().filter(|&(_, column, value)| value == smallest[TableColumn::new(column)]).count();
+    let ties = at_floor.saturating_sub(samples);
+    (ties as f64 >= LEAST_SHARE_AT_A_FLOOR * cells as f64).then_some(smallest)
 }
 
 /// The `table` without the values that a sample whose smallest share is `shallow_limit` might have missed.

@@ -90,6 +90,8 @@ fn hard_studies(seeds: u64) -> Vec<(String, RandomStudy, Options)> {
         let mut rank_one = RandomStudy::new(seed, 25, 30);
         let shared_row = rank_one.counts[5].clone();
         rank_one.counts[3..].fill(shared_row);
+        // Without a zero, so many ties would pass for a pseudo-count.
+        rank_one.counts[0][0] = 0.0;
         add("rank one", rank_one);
 
         // Each feature has a sample of its own, and all weights are equal: eigenvalues 1 × 3 and 0.1 × 30, roughly.

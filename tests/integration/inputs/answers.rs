@@ -128,11 +128,14 @@ fn levels_are_dummy_coded() {
     let expected = with("second + third");
     with("site").says(&["site (3 levels, reference Bern)"]).matches(&expected);
     with("factor(batch)").matches(&expected);
-    assert_ne!(with("batch").numbers("log10_p"), expected.numbers("log10_p"));
+    with("batch").matches(&expected);
+    assert_ne!(with("scale(batch)").numbers("log10_p"), expected.numbers("log10_p"));
 
     let mut declared = study.clone();
     declared.metadata.0.insert(1, ["#q2:types", "", "numeric", "", "categorical", "", ""].map(String::from).to_vec());
     declared.run("group", &["--covariates", "batch"]).matches(&expected);
+    declared.metadata.0[1][4] = "numeric".into();
+    declared.run("group", &["--covariates", "batch"]).matches(&with("scale(batch)"));
 }
 
 #[test]

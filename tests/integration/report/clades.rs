@@ -60,5 +60,5 @@ fn among_several_groups_the_forest_names_the_one_that_differs() {
     }
     std::fs::write(folder.path("metadata.tsv"), metadata).unwrap();
     folder.report_with_tree("group");
-    assert!(folder.read("figures/forest.svg").contains(" (healthy)<"));
+    assert!(folder.read("figures/1_group_forest.svg").contains(" (healthy)<"));
 }

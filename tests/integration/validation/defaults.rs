@@ -91,22 +91,60 @@ fn that_limit_follows_each_features_length() {
     assert!(wrong[0] <= 3 && wrong[1] == 20, "{wrong:?}");
 }
 
+/// Replicates with these values are refused for this `cause` where the cases are `shallower`, and seldom otherwise.
+fn assert_refused_where_depths_differ(value: impl Fn(usize, &[f64]) -> f64, shallower: &[f64], cause: &str) {
+    let run = |seed, depth: f64| {
+        let study = replicates(seed, 200, |sample| [4000.0, depth][sample % 2], &value);
+        study.post(Model::new("y"), Options::default()).run().map(|results| results.hits().count())
+    };
+    for &depth in shallower {
+        let refusal = run(1, depth).unwrap_err().to_string();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    // Chance makes a hit, or a link between depth and outcome, in about one run of ten.
+    assert!((0..6).filter(|&seed| matches!(run(seed, 4000.0), Ok(0))).count() >= 4);
+}
+
 #[test]
 fn replicates_that_show_no_reads_are_refused_where_their_depths_differ() {
     for unit in [as_cpm, as_tpm] {
         let as_estimate = |feature: usize, reads: &[f64]| {
             unit(feature, reads) * (0.4 * (feature as f64 * reads[0] + reads[1]).sin()).exp()
         };
-        let run = |depths: [f64; 2]| {
-            let study = replicates(1, 200, |sample| depths[sample % 2], as_estimate);
-            study.post(Model::new("y"), Options::default()).run().map(|results| results.hits().count())
-        };
-        for shallower in [2000.0, 3800.0] {
-            let refusal = run([4000.0, shallower]).unwrap_err().to_string();
-            assert!(refusal.contains("give the counts"), "{refusal}");
-        }
-        assert_eq!(run([4000.0, 4000.0]).unwrap(), 0);
+        assert_refused_where_depths_differ(as_estimate, &[2000.0, 3800.0], "give the counts");
     }
+}
+
+#[test]
+fn a_table_with_a_pseudo_count_is_refused_where_depths_differ() {
+    let cause = "before the pseudo-count";
+    assert_refused_where_depths_differ(|feature, reads| reads[feature] + 1.0, &[2000.0], cause);
+    assert_refused_where_depths_differ(|feature, reads| as_cpm(feature, reads).max(1.0), &[2000.0], cause);
+}
+
+#[test]
+fn a_few_shares_that_show_no_reads_get_a_detection_limit_too() {
+    let (study, mut random) = (Study::new(200, 16, 0.4), ChaCha8Rng::seed_from_u64(1));
+    let mut entries = Vec::new();
+    for sample in 0..200 {
+        let mut draw = |feature: usize| 0.45_f64.powi(feature as i32) * random.random_range(-3.0..0.0_f64).exp();
+        let shares = (0..16).map(|feature| (feature, sample, draw(feature)));
+        entries.extend(shares.filter(|entry| entry.2 > [1e-5, 2e-4][sample % 2]));
+    }
+    let table = FeatureTable::from_triplets(study.table.feature_ids(), study.table.sample_ids(), entries).unwrap();
+    let study = Study { table, ..study }.with("y", |sample| (sample % 2) as f64);
+    let hits = [false, true].map(|keep_all_reads| {
+        study.post(Model::new("y"), Options { keep_all_reads, ..Options::default() }).run().unwrap().hits().count()
+    });
+    assert!(hits[0] == 0 && hits[1] > 0, "{hits:?}");
+}
+
+#[test]
+fn a_value_next_to_zero_shows_no_endless_depth() {
+    let value = |feature: usize, reads: &[f64]| {
+        if feature == 7 { 1e-320 } else { as_cpm(feature, reads) * (0.4 * (feature as f64 * reads[0]).sin()).exp() }
+    };
+    assert_eq!(summary(&replicates(1, 40, |_| 4000.0, value)).outcomes[0].samples.matched_depth_ratio, None);
 }
 
 #[test]
