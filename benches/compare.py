@@ -24,13 +24,17 @@ PEERS = {"LinDA": "LinDA", "MaAsLin 3": "maaslin3", "POSTm": "POSTm"}
 MOST_FEATURES_FOR_PEERS = 1000
 
 
+def with_one_blas_thread() -> dict[str, str]:
+    """An environment with the processor's best kernels. More threads would spin, and add to the core-seconds."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+    return others | {"OPENBLAS_NUM_THREADS": "1"}
+
+
 def lapack_core_seconds(baselines: Path, folder: Path, model: list[str], targets: int) -> float:
-    """Kernels and eigenvalues alone, on one thread with the processor's best kernels, scaled up from some targets."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+    """Kernels and eigenvalues alone, scaled up from some targets."""
     command = [sys.executable, "-B", str(baselines / "post_reference.py"), str(folder), *model]
     command += ["--floor", "1e-6", "--targets", str(targets)]
-    environment["OPENBLAS_NUM_THREADS"] = "1"
-    report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
+    report = subprocess.run(command, env=with_one_blas_thread(), capture_output=True, text=True, check=True).stderr
     return float(re.findall(r"([\d.]+) core-seconds", report)[-1])
 
 
@@ -43,7 +47,8 @@ def peer_core_seconds(package: str, table: Path, row: dict[str, str], min_preval
     if not shutil.which("Rscript"):
         return None
     arguments = [package, str(table), row["outcome"], row["case"], row["covariates"], min_prevalence]
-    run = subprocess.run(["Rscript", str(Path(__file__).with_name("peer.R")), *arguments], capture_output=True)
+    command = ["Rscript", str(Path(__file__).with_name("peer.R")), *arguments]
+    run = subprocess.run(command, env=with_one_blas_thread(), capture_output=True)
     return float(run.stdout.split()[-1]) if run.returncode == 0 else None
 
 
