@@ -129,19 +129,23 @@ write_table <- function(table, path) {
   if (!is.numeric(entries$x) || !all(is.finite(entries$x))) {
     return(write_frame(as.matrix(table), path))
   }
-  is_whole <- all(entries$x == round(entries$x) & abs(entries$x) <= .Machine$integer.max)
-  data <- if (is_whole) {
-    sprintf("[%d,%d,%d]", entries$i - 1L, entries$j - 1L, as.integer(entries$x))
-  } else {
-    sprintf("[%d,%d,%.17g]", entries$i - 1L, entries$j - 1L, entries$x)
-  }
+  data <- rbind(
+    spelled(",[%d,", entries$i - 1L), spelled("%d,", entries$j - 1L), spelled("%.17g]", as.double(entries$x))
+  )
+  if (length(data)) data[1] <- substring(data[1], 2)
   axis <- function(ids) jsonlite::toJSON(data.frame(id = ifelse(is.na(ids), "", ids)))
   pieces <- c(
     "{\"matrix_type\":\"sparse\",\"shape\":", jsonlite::toJSON(dim(table)),
     ",\"rows\":", axis(rownames(table)), ",\"columns\":", axis(colnames(table)),
-    ",\"data\":[", paste(data, collapse = ","), "]}"
+    ",\"data\":[", data, "]}"
   )
   write_text(pieces, path, sep = "")
+}
+
+# Making a string is slow in R, and most of a table's numbers repeat.
+spelled <- function(format, values) {
+  distinct <- unique(values)
+  sprintf(format, distinct)[match(values, distinct)]
 }
 
 non_zero <- function(table) {
