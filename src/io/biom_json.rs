@@ -39,7 +39,8 @@ pub(super) fn parse(json: &[u8]) -> Result<FeatureTable> {
         ("sparse", None | Some(3)) => {
             // Anything but a whole number lands outside the table.
             let index = |value: f64| if value >= 0.0 && value.fract() == 0.0 { value as usize } else { usize::MAX };
-            let entries = data.values.chunks_exact(3).map(|entry| (index(entry[0]), index(entry[1]), entry[2]));
+            let entries =
+                data.values.as_chunks().0.iter().map(|&[row, column, value]| (index(row), index(column), value));
             FeatureTable::from_triplets(feature_ids, sample_ids, entries)
         }
         (other, _) => refuse!("the data do not fit the matrix_type {}", quoted(other)),

@@ -19,7 +19,7 @@ pub(super) fn delimiter(lines: &[Line]) -> Option<u8> {
     if split(b'\t').lines > 0 {
         return Some(b'\t');
     }
-    let [comma, semicolon, space] = [b',', b';', b' '].map(split);
+    let [comma, semicolon, space] = b",; ".map(split);
     // A file with semicolons may have a decimal comma on every line, and titles and lineages are full of spaces.
     let mark = if semicolon.lines >= comma.lines { semicolon } else { comma };
     let best = if space.lines > mark.lines && space.width > mark.width { space } else { mark };

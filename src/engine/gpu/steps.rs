@@ -106,16 +106,16 @@ impl Run {
     /// Brings a `reduction` up to so many `steps`.
     pub fn extend(&self, reduction: &mut Reduction, steps: usize, results: Results<'_>) {
         let rows = results.rows(self.tridiagonal + ROW as u32, 2 * steps);
-        for step in rows[2 * reduction.diagonal.len()..].chunks_exact(2) {
-            reduction.diagonal.push(Lanes(step[0]));
-            reduction.off_diagonal.push(Lanes(step[1]));
+        for &[diagonal, off_diagonal] in &rows.as_chunks().0[reduction.diagonal.len()..] {
+            reduction.diagonal.push(Lanes(diagonal));
+            reduction.off_diagonal.push(Lanes(off_diagonal));
         }
     }
 
     /// Whether its steps so far are those of a `reduction` from an earlier batch. On another card they may not be.
     pub fn repeats(&self, reduction: &Reduction, results: Results<'_>) -> bool {
-        let steps = results.rows(self.tridiagonal + ROW as u32, 2 * self.taken).chunks_exact(2);
-        steps.zip(&reduction.diagonal).all(|(step, diagonal)| step[0] == diagonal.0)
+        let steps = results.rows(self.tridiagonal + ROW as u32, 2 * self.taken).as_chunks().0;
+        steps.iter().zip(&reduction.diagonal).all(|([found, _], diagonal)| *found == diagonal.0)
     }
 
     pub fn probes(&self, results: Results<'_>) -> impl Iterator<Item = Probe> {

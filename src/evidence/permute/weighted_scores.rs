@@ -126,10 +126,10 @@ impl TailCurves<'_> {
         if let Some(kind) = kind {
             let mut tile = self.kinds[kind].tile(targets, self.projection);
             tile.drop_faint_neighbours();
-            for group in 0..tile.groups.len() {
-                let curves = Curves::pair(|lane| &self.curves[kind][lanes[lane]][group]);
-                terms.push(Term { curves, shares: Lanes([(places as f32).recip(); LANES]) });
-            }
+            terms.extend((0..tile.groups.len()).map(|group| Term {
+                curves: Curves::pair(|lane| &self.curves[kind][lanes[lane]][group]),
+                shares: Lanes([(places as f32).recip(); LANES]),
+            }));
             tiles.push(tile);
         }
         Combining { tiles, terms, sums }
