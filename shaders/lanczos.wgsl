@@ -16,69 +16,61 @@ struct Job {
     restart_noise: f32,
 }
 
-var<workgroup> has_cancelled: atomic<u32>;
+var<workgroup> has_cancelled: u32;
 
 // Of size 0.5 to 1, so that no feature is missed at the start. Each vector takes its noise one place further along.
-fn noise(shift: u32, page: u32) -> Page {
-    var entries = Page();
-    for (var column = 0u; column < 4; column++) {
-        let rows = rows_at(page, column);
-        let centred = vec4f(bitcast<vec4i>(hash(rows + shift))) / 4294967296.0;
-        entries[column] = where_rows_exist(rows, centred + select(vec4f(0.5), vec4f(-0.5), centred < vec4f()));
-    }
-    return entries;
+fn noise(index: u32) -> f32 {
+    let centred = f32(bitcast<i32>(hash(index))) / 4294967296.0;
+    return centred + select(0.5, -0.5, centred < 0.0);
 }
 
 // The three-term recurrence, which is all that a step needs in exact arithmetic.
-fn recur(job: Job, made: u32) {
-    let coupling = select(floats[lane_at(job.tridiagonal, 2 * made - 2)], 0.0, made == 1);
+fn recur(job: Job, thread: u32, quad: u32, made: u32, vector: u32) {
+    let length = job.vectors.length;
+    let current = vector - length;
+    let diagonal = inner_product(thread, length, current, vector);
+    let previous = select(current - length, current, made == 1);
+    let coupling = select(quads[job.tridiagonal + 8 * (made - 1) + quad], vec4f(), made == 1);
     // The random vector's image had a length near √(tr K²).
-    let noise_size = floats[lane_at(job.tridiagonal, 0)] * job.restart_noise * inverseSqrt(f32(vectors.length));
-    let diagonal = component_along(made - 1);
-    for (var page = 0u; page < share.pages; page++) {
-        turn_to(page);
-        let rest = own - diagonal * load_page(made - 1, page) - coupling * load_page(max(made, 2u) - 2, page);
-        own = rest + noise_size * noise(made, page);
+    let noise_size = quads[job.tridiagonal + quad] * job.restart_noise * inverseSqrt(f32(length));
+    for (var row = thread; row < length; row += THREADS) {
+        let rest = basis[vector + row] - diagonal * basis[current + row] - coupling * basis[previous + row];
+        basis[vector + row] = rest + noise_size * noise(made + row);
     }
-    note(job.tridiagonal, 2 * made - 1, diagonal);
+    if thread == 0 {
+        quads[job.tridiagonal + 8 * made - 4 + quad] = diagonal;
+    }
 }
 
 fn run(job: Job, block: Block, thread: u32) {
-    if !take_share(job.vectors, block, thread) {
-        return;
-    }
+    let vectors = job.vectors;
+    let quad = block.across;
     let products = job.products + stage.step;
     let made = max(products, 1u) - 1;
-    own_vector = made;
-    if thread == 0 {
-        atomicStore(&has_cancelled, 0u);
-    }
+    let vector = vector_at(vectors, quad, made);
 
-    if products > 0 {
-        take_image();
-    } else {
-        for (var page = 0u; page < share.pages; page++) {
-            turn_to(page);
-            own = noise(0, page);
-        }
+    for (var row = thread; row < vectors.length; row += THREADS) {
+        basis[vector + row] = select(image_at(vectors, row, quad), vec4f(noise(row)), products == 0);
     }
-    remove_design();
+    remove_design(vectors, thread, vector);
     if made > 0 {
-        recur(job, made);
+        recur(job, thread, quad, made, vector);
     }
-    var squares = square_length();
+    var squares = inner_product(thread, vectors.length, vector, vector);
     for (var sweep = 0u; sweep < 2; sweep++) {
         let before = squares;
-        remove_design();
-        remove_earlier(made);
-        squares = square_length();
-        if share.slot == 0 && squares * (MOST_CANCELLATION * MOST_CANCELLATION) < before {
-            atomicStore(&has_cancelled, 1u);
+        remove_design(vectors, thread, vector);
+        remove_earlier(vectors, thread, quad, made, vector);
+        squares = inner_product(thread, vectors.length, vector, vector);
+        if thread == 0 {
+            has_cancelled = u32(any(squares * (MOST_CANCELLATION * MOST_CANCELLATION) < before));
         }
         if workgroupUniformLoad(&has_cancelled) == 0 {
             break;
         }
     }
-    note(job.tridiagonal, 2 * made, length_from(squares));
-    hand_on(1.0 / length_from(squares));
+    if thread == 0 {
+        quads[job.tridiagonal + 8 * made + quad] = length_from(squares);
+    }
+    hand_on(vectors, thread, quad, vector, length_from(squares));
 }

@@ -14,46 +14,44 @@ struct Job {
     results: u32,
 }
 
-fn take_random_signs(stream: u32) {
-    for (var page = 0u; page < share.pages; page++) {
-        turn_to(page);
-        for (var column = 0u; column < 4; column++) {
-            let rows = rows_at(page, column);
-            let is_positive = (hash(hash(vec4u(stream)) ^ rows) >> vec4u(31)) == vec4u();
-            own[column] = where_rows_exist(rows, select(vec4f(-1.0), vec4f(1.0), is_positive));
-        }
+fn store(job: Job, thread: u32, probe: u32, row: u32, quad: u32, value: vec4f) {
+    if thread == 0 {
+        quads[job.results + 4 * (5 * probe + row) + quad] = value;
     }
 }
 
 fn run(job: Job, block: Block, thread: u32) {
-    if !take_share(job.vectors, block, thread) {
-        return;
-    }
+    let vectors = job.vectors;
+    let quad = block.across;
     // The last two vectors are kept for this.
-    let parity = stage.step % 2;
-    own_vector = vectors.capacity - 2 + parity;
-    var scale = 1.0;
+    let spare = vec2u(vector_at(vectors, quad, vectors.capacity - 2), vector_at(vectors, quad, vectors.capacity - 1));
+    let is_first_image = stage.step % 2 == 1;
+    var vector = select(spare.x, spare.y, is_first_image);
+    var size = vec4f(1.0);
 
     if stage.step > 0 {
-        take_image();
-        remove_design();
-        let row = 5 * ((stage.step - 1) / 2) + 3 - 2 * parity;
-        note(job.results, row, component_along(vectors.capacity - 1 - parity));
-        let size = length_from(square_length());
-        note(job.results, row + 1, size);
-        scale = 1.0 / size;
+        for (var row = thread; row < vectors.length; row += THREADS) {
+            basis[vector + row] = image_at(vectors, row, quad);
+        }
+        remove_design(vectors, thread, vector);
+        let along = inner_product(thread, vectors.length, spare.x, spare.y);
+        size = length_from(inner_product(thread, vectors.length, vector, vector));
+        let row = select(3u, 1u, is_first_image);
+        store(job, thread, (stage.step - 1) / 2, row, quad, along);
+        store(job, thread, (stage.step - 1) / 2, row + 1, quad, size);
     }
     if stage.step == 2 * PROBES {
-        own_vector = job.taken;
-        own = load_page(own_vector, own_page);
-        scale = 1.0;
-    } else if parity == 0 {
-        take_random_signs((job.steps << 16) | (job.first_probe + stage.step / 2));
-        remove_design();
-        remove_earlier(job.steps - 1);
-        let size = length_from(square_length());
-        note(job.results, 5 * (stage.step / 2), size);
-        scale = 1.0 / size;
+        vector = vector_at(vectors, quad, job.taken);
+        size = vec4f(1.0);
+    } else if !is_first_image {
+        let stream = hash((job.steps << 16) | (job.first_probe + stage.step / 2));
+        for (var row = thread; row < vectors.length; row += THREADS) {
+            basis[vector + row] = vec4f(select(-1.0, 1.0, (hash(stream ^ row) >> 31) == 0));
+        }
+        remove_design(vectors, thread, vector);
+        remove_earlier(vectors, thread, quad, job.steps - 1, vector);
+        size = length_from(inner_product(thread, vectors.length, vector, vector));
+        store(job, thread, stage.step / 2, 0, quad, size);
     }
-    hand_on(scale);
+    hand_on(vectors, thread, quad, vector, size);
 }

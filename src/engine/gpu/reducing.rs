@@ -33,6 +33,8 @@ pub(super) struct Reducer<'a, 't> {
     scores: &'a SquareScores,
     /// The same by feature, if the device takes the statistics.
     score_table: Option<Vec<f32>>,
+    /// The design's basis, with each entry in all four lanes of a quad.
+    design: Vec<[f32; 4]>,
     /// One for each value of c.
     histories: Vec<History>,
     task: std::marker::PhantomData<fn() -> Reducing<'t>>,
@@ -69,12 +71,14 @@ impl<'a> Reducer<'a, '_> {
         let columns: Vec<(&[Lanes], usize)> =
             scores.blocks().flat_map(|block| (0..block.columns).map(move |lane| (block.squares, lane))).collect();
         let by_feature = || study::by_row(&columns, scores.features, |&(block, lane), feature| block[feature].0[lane]);
+        let design = (0..factors.design_rank).flat_map(|column| factors.direction(column)).map(|&entry| [entry; 4]);
         Self {
             factors,
             route,
             room,
             scores,
             score_table: (scores.columns >= FEWEST_OUTCOMES).then(by_feature),
+            design: design.collect(),
             histories: (0..crate::neighbours::LONGEST_GRID).map(|_| History::default()).collect(),
             task: Default::default(),
         }
@@ -107,6 +111,7 @@ impl<'a> Reducer<'a, '_> {
 
     fn add_runs<'p>(&'p self, pieces: &'p [Piece<'_>], plan: &mut Plan<'p>, places: &mut [Place]) {
         let (factors, entries) = (self.factors, self.factors.rows.pow(2));
+        let design = plan.layout.give_quads(&self.design[..]);
         let widths = pieces.first().map_or(0, |piece| piece.progress.len());
         let outlooks: Vec<Outlook> = self.histories[..widths].iter().map(History::outlook).collect();
         let outlook = |piece: &Piece<'_>, group: usize| match piece.progress[group].too_few {
@@ -120,7 +125,7 @@ impl<'a> Reducer<'a, '_> {
             for (&index, group) in piece.open.iter().zip(groups) {
                 let kernels = plan.layout.claim_rows(Region::Quads, entries);
                 let operator = (Form::Explicit, Operator::explicit(plan, factors.rows, kernels));
-                let run = Run::new(plan, factors, (index, group), operator, outlook(piece, index));
+                let run = Run::new(plan, factors, (index, group), operator, design, outlook(piece, index));
                 let job = TraceJob {
                     left: kernels,
                     count: entries as u32,
@@ -143,7 +148,7 @@ impl<'a> Reducer<'a, '_> {
         for (((piece, groups), operators), place) in pieces.iter().zip(&placed.groups).zip(operators).zip(places) {
             for ((&index, group), operator) in piece.open.iter().zip(groups).zip(operators) {
                 let operator = (piece.sparsity.form(factors, group.size), operator);
-                let run = Run::new(plan, factors, (index, group), operator, outlook(piece, index));
+                let run = Run::new(plan, factors, (index, group), operator, design, outlook(piece, index));
                 if piece.progress[index].square_trace.is_none() {
                     untraced.push((group, run.square_trace));
                 }

@@ -38,7 +38,7 @@ pub(super) struct Vectors {
     pub image: u32,
     pub basis: u32,
     pub capacity: u32,
-    pub lane_bits: u32,
+    pub design: u32,
 }
 
 /// A whole WGSL module.
@@ -149,7 +149,6 @@ pub(super) mod shape {
     pub const BLOCK_HEIGHT: usize = 16;
     pub const BLOCK_WIDTH: usize = 32;
     pub const SIDE: usize = 32;
-    pub const PAGE_QUADS: usize = 1024;
 }
 
 #[cfg(test)]
@@ -196,7 +195,7 @@ mod tests {
     #[test]
     fn shared_structs_have_the_same_layout_in_rust_and_wgsl() {
         assert_layout!(LANCZOS, "Stage", Stage: first_job step ticket first_across first_deep);
-        assert_layout!(LANCZOS, "Vectors", Vectors: form length reach weights source image basis capacity lane_bits);
+        assert_layout!(LANCZOS, "Vectors", Vectors: form length reach weights source image basis capacity design);
     }
 
     #[test]
@@ -204,7 +203,6 @@ mod tests {
         let mut shapes = vec![
             (WEIGHTS.source, "RECEIPTS", RECEIPTS),
             (PROBES.source, "PROBES", crate::engine::probes::PROBES),
-            (LANCZOS.source, "PAGE_QUADS", PAGE_QUADS),
             (SPARSE_PRODUCT.source, "SLOTS", SLOTS),
             (WEIGHTED_UNIFRAC.source, "SLOTS", SLOTS),
             (WEIGHTED_UNIFRAC.source, "SIDE", SIDE),

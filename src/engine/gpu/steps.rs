@@ -9,7 +9,7 @@ use super::{
     outlook::{Outlook, further},
     pipeline::Plan,
     program::{Cost, Extent, JobList, Program},
-    shaders::{EXPLICIT_PRODUCT, LANCZOS, LanczosJob, PROBES, ProbesJob, SPARSE_PRODUCT, Vectors, shape},
+    shaders::{EXPLICIT_PRODUCT, LANCZOS, LanczosJob, PROBES, ProbesJob, SPARSE_PRODUCT, Vectors},
 };
 use crate::{
     engine::{
@@ -58,11 +58,13 @@ pub(super) enum Errand {
 }
 
 impl Run {
+    /// `design` is where the design's basis is.
     pub fn new(
         plan: &mut Plan<'_>,
         factors: &Factors,
         (index, group): (usize, &Group),
         (form, Operator { source, image, products }): (Form, Operator),
+        design: u32,
         outlook: Outlook,
     ) -> Self {
         let (length, reach, dimension) = match form {
@@ -72,7 +74,7 @@ impl Run {
         let room = outlook.room.min(dimension).min(MOST_STEPS);
         // The probes need two vectors.
         let capacity = room + 3;
-        let (window, basis) = plan.layout.claim_basis(capacity * length.next_multiple_of(4));
+        let (window, basis) = plan.layout.claim_basis(capacity * length);
         let vectors = Vectors {
             form: form as u32,
             length: length as u32,
@@ -82,7 +84,7 @@ impl Run {
             image,
             basis,
             capacity: capacity as u32,
-            lane_bits: (shape::PAGE_QUADS / length.div_ceil(4).max(1)).clamp(1, LANES).ilog2(),
+            design,
         };
         let [square_trace, tridiagonal, probes] =
             [1, 2 * room + 1, PROBE_ROWS * probes::PROBES].map(|rows| plan.layout.claim_rows(Region::Results, rows));
@@ -127,8 +129,9 @@ impl Run {
 
     /// Of a shader that takes so many `others` out of a vector.
     fn extent(&self, others: usize) -> Extent {
-        let (length, workgroups) = (self.vectors.length as usize, LANES >> self.vectors.lane_bits);
-        Extent::new(workgroups, 1, Cost::new(2 * others * length * LANES, 0, (others + 4) * length * ROW_BYTES))
+        // Each is read twice, and the second time the cache may have lost it.
+        let length = self.vectors.length as usize;
+        Extent::new(ROW, 1, Cost::new(2 * others * length * LANES, 0, (2 * others + 4) * length * ROW_BYTES))
     }
 }
 
